@@ -1,0 +1,46 @@
+# The front door. Variables reach tfwheel through the environment, so any path works.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV := .venv/bin/python
+TFWHEEL := $(VENV) -m tfwheel
+
+export CUDA CUDNN PY ENGINE DEVICE DIST
+option = $(if $($(2)),--$(1)="$$$(2)")
+ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,dist,DIST)
+WITH_ENGINE = $(call option,engine,ENGINE)
+
+.PHONY: help wheel verify check test bench lock tools dev-tools
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo "  Variables: CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
+	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
+
+wheel: tools ## Build the patched wheel into dist/<stack>/
+	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE)
+
+verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
+	@$(TFWHEEL) verify $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+
+check: dev-tools ## Lint, types and unit tests, in under a minute
+	$(VENV) -m ruff check .
+	$(VENV) -m ruff format --check .
+	$(VENV) -m mypy
+	$(VENV) -m pytest -q tests/unit
+
+test: check wheel verify ## Build the wheel and run every test
+	$(VENV) -m pytest -q --durations=5 tests/pipeline
+
+bench: dev-tools ## Time the build against the bare compile and the wheel tool
+	@$(VENV) benchmarks/build_speed.py $(WITH_ENGINE)
+
+lock: tools ## Rewrite requirements/ from pyproject.toml
+	$(VENV) -m uv pip compile -q --no-header --generate-hashes pyproject.toml -o requirements/tools.txt
+	$(VENV) -m uv pip compile -q --no-header --generate-hashes --group dev -c requirements/tools.txt -o requirements/dev.txt
+
+tools:
+	@"$(PYTHON)" scripts/bootstrap.py tools
+
+dev-tools:
+	@"$(PYTHON)" scripts/bootstrap.py tools dev

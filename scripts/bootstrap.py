@@ -1,0 +1,58 @@
+"""Make .venv hold the given lock files. Standard library only: the Makefile runs this first."""
+
+import fcntl
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+CREATED = VENV / "created-for"
+
+
+def run(*argv: str | Path, remedy: str) -> None:
+    result = subprocess.run(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if result.returncode != 0:
+        reason = "\n".join(result.stdout.splitlines()[-5:])
+        sys.exit(f"{reason}\nerror: could not set up .venv. {remedy}")
+
+
+def create_environment() -> None:
+    # A virtual environment does not survive a move.
+    if PYTHON.exists() and CREATED.exists() and CREATED.read_text() == str(ROOT):
+        return
+    shutil.rmtree(VENV, ignore_errors=True)
+    run(sys.executable, "-m", "venv", VENV, remedy="On Debian or Ubuntu, install python3-venv.")
+    site_packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(VENV)}))
+    (site_packages / "tfwheel.pth").write_text(f"{ROOT / 'scripts'}\n")
+    CREATED.write_text(str(ROOT))
+
+
+def install(lock_file: Path) -> None:
+    installed = VENV / lock_file.name
+    if installed.exists() and installed.read_bytes() == lock_file.read_bytes():
+        return
+    print(f"Installing {lock_file.relative_to(ROOT)} into .venv", file=sys.stderr)
+    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--no-deps", "--require-hashes"]
+    run(*pip, "-r", lock_file, remedy="Check the network, pip's index settings and free space.")
+    shutil.copyfile(lock_file, installed)
+
+
+def main() -> None:
+    with (ROOT / ".venv.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        create_environment()
+        for name in sys.argv[1:]:
+            install(ROOT / "requirements" / f"{name}.txt")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run the command again to go on.")
+    except OSError as error:
+        sys.exit(f"error: could not set up .venv: {error}")

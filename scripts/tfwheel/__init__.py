@@ -1,0 +1,1 @@
+"""Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""

@@ -1,0 +1,3 @@
+from tfwheel.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""Each stage's outputs, stored under a digest of its inputs."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from tfwheel import console
+from tfwheel.files import key_of, leftovers_of, partial_name, sha256_of, write_atomically
+from tfwheel.process import check_cancelled
+
+
+@contextmanager
+def exclusively(lock_file: Path, what: str) -> Iterator[None]:
+    """Hold a lock that the kernel releases if this process dies."""
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lock_file)
+    waited = False
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            check_cancelled()
+            if not waited:
+                console.note(f"Waiting for another run, which is working on {what}")
+            waited = True
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    @classmethod
+    def for_user(cls) -> "Cache":
+        configured = os.environ.get("TFWHEEL_CACHE")
+        root = Path(configured) if configured else platformdirs.user_cache_path("tfwheel")
+        return cls(root.expanduser().resolve())
+
+    def entry(self, kind: str, key: str, make: Callable[[Path], object]) -> Path:
+        """The folder for `key`. If it is new, `make` fills it, and it then appears at once."""
+        folder = self.root / kind / key
+        if folder.is_dir():
+            return folder
+        with self._workplace(folder) as partial:
+            if not folder.is_dir():
+                make(partial)
+                partial.rename(folder)
+        return folder
+
+    @contextmanager
+    def scratch(self, name: str) -> Iterator[Path]:
+        """An empty folder that is removed afterwards, or by the next run if this one is killed."""
+        with self._workplace(self.root / "scratch" / name) as folder:
+            yield folder
+
+    def discard(self, folder: Path) -> None:
+        with self._workplace(folder) as partial, suppress(FileNotFoundError):
+            folder.rename(partial)
+
+    @contextmanager
+    def _workplace(self, folder: Path) -> Iterator[Path]:
+        name = f"{folder.parent.name}/{folder.name}"
+        with exclusively(self.root / "locks" / f"{name}.lock", name):
+            for leftover in leftovers_of(folder):
+                shutil.rmtree(leftover, ignore_errors=True)
+            partial = partial_name(folder)
+            partial.mkdir(parents=True)
+            try:
+                yield partial
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    def recall(self, key: str) -> str | None:
+        try:
+            return (self.root / "notes" / key).read_text()
+        except FileNotFoundError:
+            return None
+
+    def remember(self, key: str, value: str) -> None:
+        write_atomically(self.root / "notes" / key, value.encode())
+
+    def sha256(self, path: Path) -> str:
+        """A file's digest, read again only if the file has been touched."""
+        key = _identity(path)
+        digest = self.recall(key)
+        if digest is None:
+            digest = sha256_of(path)
+            self.remember(key, digest)
+        return digest
+
+    def remember_sha256(self, path: Path, digest: str) -> None:
+        self.remember(_identity(path), digest)
+
+
+def _identity(path: Path) -> str:
+    status = path.stat()
+    return key_of(str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

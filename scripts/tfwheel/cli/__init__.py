@@ -1,0 +1,75 @@
+"""The `tfwheel` command: one module per subcommand, and the one place that reports errors."""
+
+import errno
+import logging
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from tfwheel import console
+from tfwheel.cache import Cache
+from tfwheel.cli.build import build_command
+from tfwheel.errors import DiskFullError, TfwheelError, UsageError
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+def tfwheel() -> None:
+    """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
+
+
+for command in (build_command,):
+    tfwheel.add_command(command)
+
+
+def _start_log() -> Path | None:
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    path = Cache.for_user().root / "logs" / name
+    # A log that cannot be written must not hide the error that the user needs to see.
+    logging.raiseExceptions = False
+    console.log.setLevel(logging.INFO)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        console.log.addHandler(logging.FileHandler(path, encoding="utf-8", delay=True))
+    except OSError:
+        return None
+    return path
+
+
+def _from_os_error(error: OSError) -> TfwheelError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFullError()
+    if error.filename is None:
+        return TfwheelError(str(error))
+    problem = f"Cannot use {error.filename}: {error.strerror}."
+    return TfwheelError(problem, "Check that path and its permissions, or choose another.")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_file = _start_log()
+    try:
+        status = tfwheel.main(prog_name="tfwheel", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        console.note("Interrupted. Finished steps are kept; run the command again to go on.")
+        status = INTERRUPTED
+    except (TfwheelError, OSError) as error:
+        failure = _from_os_error(error) if isinstance(error, OSError) else error
+        console.note(f"error: {failure}", style="red")
+        status = failure.exit_code
+        if log_file and not isinstance(failure, UsageError | DiskFullError):
+            console.note(f"Log: {log_file}", style="dim")
+            log_file = None
+    if log_file:
+        with suppress(OSError):
+            log_file.unlink()
+    sys.exit(status)

@@ -1,0 +1,51 @@
+"""Options that several subcommands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tfwheel import resources
+from tfwheel.compile.engine import EngineChoice
+from tfwheel.matrix import Target, load_matrix
+
+Command = Callable[..., None]
+
+matrix_option = click.option(
+    "--matrix",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    default=resources.MATRIX,
+    help="Your own matrix.toml.",
+)
+dist_option = click.option(
+    "--dist",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default="dist",
+    show_default=True,
+    help="The folder for wheels; each stack has its own inside.",
+)
+engine_option = click.option(
+    "--engine",
+    type=click.Choice(EngineChoice, case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="Where to compile. auto uses Docker if an engine answers.",
+)
+
+
+def target_options(command: Command) -> Command:
+    """Adds the options that choose a wheel, and passes it on as `target`."""
+
+    @click.option("--cuda", help="11.8, 11, 11.x or cu118.  [default: the matrix's]")
+    @click.option("--cudnn", help="Such as 8.9.  [default: the row's]")
+    @click.option("--py", help="Such as 3.11.  [default: the row's]")
+    @matrix_option
+    @functools.wraps(command)
+    def with_target(
+        cuda: str | None, cudnn: str | None, py: str | None, matrix: Path, **options: Any
+    ) -> None:
+        command(target=Target.select(load_matrix(matrix), cuda, cudnn, py), **options)
+
+    return with_target

@@ -1,0 +1,91 @@
+"""The compile stage: the patched files, as one library that takes over the RNN kernels."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from tfwheel import console, resources
+from tfwheel.cache import Cache
+from tfwheel.compile.audit import audit_library
+from tfwheel.compile.clang import CLANG, LINK_SHARED, TENSORFLOW_DEFINES, run_clang
+from tfwheel.compile.engine import Engine
+from tfwheel.fetch import Inputs
+from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
+from tfwheel.files import digests_in, key_of, sha256_of
+from tfwheel.matrix import Row
+from tfwheel.patch import Tree
+from tfwheel.process import in_parallel
+
+LIBRARY_NAME = "libtfwheel_rnn.so"
+KERNEL_SOURCE = "cudnn_rnn_ops.cc"
+TAKE_OVER_HEADER = "take_over_kernels.h"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Library:
+    path: Path
+    tree: Tree
+    commands: tuple[tuple[str, ...], ...]
+
+
+def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
+    options = row.compile
+    includes = [INCLUDE, CUDNN_INCLUDE, *(f"{INCLUDE}/{folder}" for folder in options.includes)]
+    argv = [*CLANG, *options.abi, *options.flags, *TENSORFLOW_DEFINES, "-DGOOGLE_CUDA=1"]
+    argv += ["-fvisibility=hidden", "-ffile-prefix-map=src/=", "-Isrc"]
+    argv += [f"-isystemsdk/{folder}" for folder in includes]
+    if PurePosixPath(source).name == KERNEL_SOURCE:
+        labels = ",".join(json.dumps(f"tfwheel:{patch.name}") for patch, _ in tree.patches)
+        argv += [f"-DTFWHEEL_PATCH_LABELS={labels}", f"-includeoverlay/{TAKE_OVER_HEADER}"]
+    return (*argv, "-c", f"src/{source}", "-o", "out/object.o")
+
+
+def _link_command(row: Row) -> tuple[str, ...]:
+    return (
+        *CLANG,
+        *LINK_SHARED,
+        "-Wl,-z,defs",
+        f"-Wl,-soname,{LIBRARY_NAME}",
+        "-Wl,-rpath,$ORIGIN/..",
+        *(f"object{index}/object.o" for index in range(len(row.compile.sources))),
+        "-Lsdk/tensorflow",
+        *(f"-l:{library}" for library in row.compile.libraries),
+        "-ldl",
+        "-lpthread",
+        "-o",
+        f"out/{LIBRARY_NAME}",
+    )
+
+
+def compile_library(row: Row, inputs: Inputs, tree: Tree, engine: Engine, cache: Cache) -> Library:
+    tools = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
+    digests = digests_in(tree.path)
+    headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
+    headers[TAKE_OVER_HEADER] = sha256_of(resources.OVERLAY / TAKE_OVER_HEADER)
+
+    def compile_object(source: str, argv: tuple[str, ...]) -> Path:
+        def make(out: Path) -> None:
+            engine.start()
+            name = PurePosixPath(source).name
+            with console.step(f"Compile {name}"):
+                mounts = {**tools, "src": tree.path, "overlay": resources.OVERLAY}
+                run_clang(engine, name, argv, mounts, out)
+
+        key = key_of(argv, digests[source], headers, inputs.toolchain.name, inputs.sdk.name)
+        return cache.entry("objects", key, make)
+
+    commands = {source: compile_command(source, row, tree) for source in row.compile.sources}
+    objects = in_parallel([partial(compile_object, *command) for command in commands.items()])
+    link = _link_command(row)
+    official_wheel = row.wheels[row.python].name
+
+    def make(out: Path) -> None:
+        with console.step(f"Link {LIBRARY_NAME}"):
+            mounts = {f"object{index}": folder for index, folder in enumerate(objects)}
+            run_clang(engine, LIBRARY_NAME, link, {**tools, **mounts}, out)
+        with console.step("Check the platform tag with auditwheel"):
+            audit_library(out / LIBRARY_NAME, official_wheel, row.compile.libraries)
+
+    folder = cache.entry("libraries", key_of(link, [folder.name for folder in objects]), make)
+    return Library(path=folder / LIBRARY_NAME, tree=tree, commands=(*commands.values(), link))

@@ -1,0 +1,40 @@
+"""The pinned clang, aimed at the pinned glibc and libstdc++."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tfwheel.compile.engine import Engine, Job
+from tfwheel.errors import CompileError
+
+_TRIPLE = "x86_64-conda-linux-gnu"
+CLANG = (
+    "toolchain/bin/clang-16",
+    "--driver-mode=g++",
+    "--no-default-config",
+    "-no-canonical-prefixes",
+    f"--target={_TRIPLE}",
+    f"--sysroot=toolchain/{_TRIPLE}/sysroot",
+    f"--gcc-install-dir=toolchain/lib/gcc/{_TRIPLE}/9.4.0",
+    "-O2",
+    "-fPIC",
+)
+LINK_SHARED = (
+    "-shared",
+    "--ld-path=toolchain/bin/ld.lld",
+    "-Ltoolchain/lib",
+    "-Wl,-Bsymbolic",
+    # Otherwise a full disk is a bus error.
+    "-Wl,--no-mmap-output-file",
+)
+# What any code that includes TensorFlow's headers must share with the official build.
+TENSORFLOW_DEFINES = ("-DNDEBUG", "-DEIGEN_MAX_ALIGN_BYTES=64")
+
+
+def run_clang(
+    engine: Engine, what: str, argv: Sequence[str], inputs: Mapping[str, Path], out: Path
+) -> None:
+    finished = engine.run(Job(argv=tuple(argv), inputs=inputs, out=out))
+    if not finished.ok:
+        errors = [line for line in finished.output.splitlines() if "error" in line]
+        detail = "\n".join(f"  {line}" for line in errors[:10]) or finished.tail()
+        raise CompileError(f"Could not build {what} (exit status {finished.status}):\n{detail}")

@@ -1,0 +1,53 @@
+"""What the user sees: timed steps and progress on stderr, results on stdout."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
+
+log = logging.getLogger("tfwheel")
+# Without markup, so that brackets in a path or a message stay text.
+_stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+ReportProgress = Callable[[int, int], None]
+
+
+def note(message: str, style: str = "") -> None:
+    log.info(message)
+    _stderr.print(message, style=style)
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:.1f} MB"
+
+
+@contextmanager
+def step(title: str) -> Iterator[None]:
+    note(f"... {title}", style="dim")
+    started = time.monotonic()
+    yield
+    note(f"ok  {title} ({time.monotonic() - started:.1f} s)", style="green")
+
+
+@contextmanager
+def download_progress() -> Iterator[ReportProgress]:
+    """A bar on a terminal; elsewhere a line for each quarter of a large file."""
+    if _stderr.is_terminal:
+        columns = ("   ", BarColumn(), DownloadColumn(), TransferSpeedColumn())
+        with Progress(*columns, console=_stderr, transient=True) as bar:
+            task = bar.add_task("", total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total or None)
+        return
+
+    quarters_shown = 0
+
+    def report(done: int, total: int) -> None:
+        nonlocal quarters_shown
+        if total > 20e6 and done * 4 // total > quarters_shown:
+            quarters_shown = done * 4 // total
+            note(f"    {megabytes(done)} of {megabytes(total)}")
+
+    yield report

@@ -1,0 +1,51 @@
+"""Every failure that a user can cause or cure."""
+
+
+class TfwheelError(Exception):
+    """Says what failed and what to try."""
+
+    exit_code = 1
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(f"{problem}\n{remedy}".strip())
+        self.problem = problem
+
+
+class UsageError(TfwheelError):
+    exit_code = 2
+
+
+class FetchError(TfwheelError):
+    exit_code = 3
+
+
+class PatchError(TfwheelError):
+    exit_code = 4
+
+
+class CompileError(TfwheelError):
+    exit_code = 5
+
+
+class VerifyError(TfwheelError):
+    exit_code = 6
+
+
+class DiskFullError(TfwheelError):
+    exit_code = 8
+
+    def __init__(self) -> None:
+        super().__init__(
+            "No space left on the disk. Nothing that was there before has changed.",
+            "Free some space, or point TFWHEEL_CACHE or DIST at a larger disk, and try again.",
+        )
+
+
+def describe_invalid(error: ValueError) -> str:
+    """One line for a parse or validation error, without pydantic's links and dumps."""
+    if not hasattr(error, "errors"):
+        return str(error)
+    return "; ".join(
+        f"{'.'.join(map(str, detail['loc'])) or 'file'}: {detail['msg']}"
+        for detail in error.errors()
+    )

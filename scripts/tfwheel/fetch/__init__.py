@@ -1,0 +1,39 @@
+"""The fetch stage: a row's pinned inputs, downloaded, checked and unpacked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfwheel.cache import Cache
+from tfwheel.fetch.conda import download_package, unpack_packages
+from tfwheel.fetch.pypi import download_wheel
+from tfwheel.fetch.sdk import unpack_sdk
+from tfwheel.fetch.source import fetch_source
+from tfwheel.matrix import Target
+from tfwheel.process import in_parallel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """Each folder is named for a digest of what went into it."""
+
+    official_wheel: Path
+    source: Path
+    toolchain: Path
+    sdk: Path
+
+
+def fetch(target: Target, cache: Cache) -> Inputs:
+    row = target.row
+    official_wheel = download_wheel(target.official_wheel, cache)
+    # Always the default Python's, so that one compile serves every Python.
+    headers_wheel = download_wheel(row.wheels[row.python], cache)
+    cudnn = download_wheel(row.cudnn_headers, cache)
+    packages = [download_package(pin, cache) for pin in target.matrix.toolchain.packages]
+    sdk, source, toolchain = in_parallel(
+        [
+            lambda: unpack_sdk(headers_wheel, cudnn, row.compile.libraries, cache),
+            lambda: fetch_source(target.matrix.source, cache),
+            lambda: unpack_packages("the toolchain", packages, cache),
+        ]
+    )
+    return Inputs(official_wheel=official_wheel, source=source, toolchain=toolchain, sdk=sdk)

@@ -1,0 +1,71 @@
+"""A zip writer that copies members without recompressing them."""
+
+import copy
+import hashlib
+import struct
+import zlib
+from typing import IO, BinaryIO
+from zipfile import ZIP_STORED, ZipFile, ZipInfo
+
+from tfwheel.files import CHUNK
+
+_LOCAL_HEADER_SIZE = 30
+_SIZES_FOLLOW_DATA = 0x08
+_EARLIEST_DATE = (1980, 1, 1, 0, 0, 0)
+
+
+class _HashingStream:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.digest = hashlib.sha256()
+
+    def write(self, data: bytes, /) -> int:
+        self.digest.update(data)
+        return self._stream.write(data)
+
+    def tell(self) -> int:
+        return self._stream.tell()
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def close(self) -> None:
+        """The stream is the caller's to close."""
+
+
+class ArchiveWriter:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = _HashingStream(stream)
+        self._members: list[ZipInfo] = []
+
+    def copy(self, source: IO[bytes], member: ZipInfo, name: str) -> None:
+        source.seek(member.header_offset + _LOCAL_HEADER_SIZE - 4)
+        source.seek(sum(struct.unpack("<HH", source.read(4))), 1)
+        renamed = copy.copy(member)
+        renamed.filename = name
+        renamed.extra = b""
+        renamed.flag_bits &= ~_SIZES_FOLLOW_DATA
+        self._begin(renamed)
+        for offset in range(0, member.compress_size, CHUNK):
+            self._stream.write(source.read(min(CHUNK, member.compress_size - offset)))
+
+    def add(self, name: str, content: bytes, mode: int = 0o644) -> None:
+        # Stored, because zlib builds differ in what they emit and the bytes must not.
+        member = ZipInfo(name, _EARLIEST_DATE)
+        member.compress_type = ZIP_STORED
+        member.external_attr = (0o100000 | mode) << 16
+        member.file_size = member.compress_size = len(content)
+        member.CRC = zlib.crc32(content)
+        self._begin(member)
+        self._stream.write(content)
+
+    def finish(self) -> str:
+        """Write the central directory, and return the archive's sha256."""
+        with ZipFile(self._stream, "w") as directory:
+            directory.filelist = self._members
+        return self._stream.digest.hexdigest()
+
+    def _begin(self, member: ZipInfo) -> None:
+        member.header_offset = self._stream.tell()
+        self._stream.write(member.FileHeader())
+        self._members.append(member)

@@ -1,0 +1,37 @@
+"""Edits of a wheel's METADATA that leave every other line as it was."""
+
+from collections.abc import Sequence
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfwheel.errors import UsageError
+
+
+def edit_metadata(
+    original: bytes, *, version: str, require: Sequence[str] = (), drop: Sequence[str] = ()
+) -> bytes:
+    """Each of `require` takes the place of the requirement on that project, or is added."""
+    header, separator, description = original.decode().partition("\n\n")
+    replacements = {_project(text): f"Requires-Dist: {text}" for text in require}
+    dropped = {canonicalize_name(name) for name in drop}
+    seen = set()
+    lines = []
+    for line in header.splitlines():
+        if line.startswith("Version:"):
+            line = f"Version: {version}"
+        elif line.startswith("Requires-Dist:"):
+            project = _project(line.partition(":")[2])
+            seen.add(project)
+            if project in dropped:
+                continue
+            line = replacements.get(project, line)
+        lines.append(line)
+    for name in dropped - seen:
+        raise UsageError(f"The matrix drops {name}, which the official wheel does not require.")
+    lines += [line for project, line in replacements.items() if project not in seen]
+    return ("\n".join(lines) + (separator or "\n") + description).encode()
+
+
+def _project(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement.strip()).name)

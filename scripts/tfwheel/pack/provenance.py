@@ -1,0 +1,67 @@
+"""What a wheel says about its own changes: manifest, patches, notice and licence."""
+
+from collections.abc import Sequence
+
+from tfwheel import resources
+from tfwheel.files import read_edited_text, sha256_of
+from tfwheel.manifest import MANIFEST_PATH, Manifest, PatchRecord
+from tfwheel.matrix import Pin, Row
+from tfwheel.pack.wheel import Repack
+from tfwheel.patch import Tree
+
+
+def describe_changes(
+    repack: Repack,
+    row: Row,
+    *,
+    files: dict[str, bytes],
+    trees: Sequence[Tree],
+    inputs: Sequence[Pin],
+    commands: tuple[tuple[str, ...], ...] = (),
+) -> dict[str, bytes]:
+    """Files for the .dist-info folder, by their names inside it."""
+    patches = [entry for tree in trees for entry in tree.patches]
+    manifest = Manifest(
+        project=repack.stem.partition("-")[0],
+        version=repack.version,
+        stack=row.stack,
+        cuda=row.cuda,
+        cudnn=row.cudnn,
+        inputs=tuple(dict.fromkeys(Pin(file=pin.file, sha256=pin.sha256) for pin in inputs)),
+        patches=tuple(
+            PatchRecord(
+                name=patch.name,
+                subject=patch.subject,
+                reason=patch.reason,
+                bug=patch.bug,
+                outcome=outcome,
+                sha256=patch.sha256,
+            )
+            for patch, outcome in patches
+        ),
+        commands=commands,
+        files=tuple(Pin(file=name, sha256=sha256_of(files[name])) for name in sorted(files)),
+    )
+    return {
+        MANIFEST_PATH: manifest.model_dump_json(indent=2).encode() + b"\n",
+        "tfwheel/LICENSE": read_edited_text(resources.LICENSE).encode(),
+        "NOTICE": _notice(repack, manifest).encode(),
+        **{f"tfwheel/patches/{patch.name}.patch": patch.text.encode() for patch, _ in patches},
+    }
+
+
+def _notice(repack: Repack, manifest: Manifest) -> str:
+    return "\n".join(
+        [
+            f"This is a modified copy of {repack.official.name}.",
+            "It is not an official release, and its authors do not endorse it.",
+            "The original and the changes are under the Apache License 2.0: see tfwheel/LICENSE.",
+            "",
+            "tfwheel changed the version and requirements, and changed or added these files:",
+            *(f"  {pin.file}" for pin in manifest.files),
+            "",
+            "The changes to the source are in tfwheel/patches:",
+            *(f"  {patch.name}: {patch.subject} ({patch.outcome})" for patch in manifest.patches),
+            "",
+        ]
+    )

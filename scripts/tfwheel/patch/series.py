@@ -1,0 +1,76 @@
+"""Patch files: a DEP-3 header, then a unified diff."""
+
+import re
+from dataclasses import dataclass
+from email.parser import HeaderParser
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from tfwheel.errors import PatchError
+from tfwheel.files import read_edited_text, sha256_of
+
+HEADER_REMEDY = "docs/patches.md shows the header that a patch needs."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patch:
+    name: str  # series/stem
+    text: str
+    subject: str
+    reason: str
+    bug: str | None
+    applies_to: SpecifierSet
+
+    @property
+    def sha256(self) -> str:
+        return sha256_of(self.text.encode())
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(r"^\+\+\+ b/([^\t\n]+)", self.text, re.MULTILINE)))
+
+    def hunk_at(self, file: str, line: int) -> str:
+        """Names the hunk of `file` that git reports by its first line."""
+        section = self.text.partition(f"\n+++ b/{file}")[2].partition("\n+++ ")[0]
+        hunks = re.finditer(r"^@@ -(\d+)\S* \S+ @@", section, re.MULTILINE)
+        for number, hunk in enumerate(hunks, start=1):
+            if int(hunk[1]) == line:
+                return f"hunk {number} ({hunk[0]})"
+        return f"the hunk at line {line}"
+
+
+def load_patch(path: Path) -> Patch:
+    text = read_edited_text(path).lstrip().removesuffix("\n") + "\n"
+    header = HeaderParser().parsestr(re.split(r"^(?:---|diff )", text, flags=re.MULTILINE)[0])
+    subject, _, reason = (header["Description"] or header["Subject"] or "").partition("\n")
+    if not subject.strip():
+        raise PatchError(f"{path} has no Description line.", HEADER_REMEDY)
+    try:
+        applies_to = SpecifierSet(header["Applies-To"] or "")
+    except InvalidSpecifier:
+        problem = f"{path}: Applies-To {header['Applies-To']!r} is not a version range."
+        raise PatchError(problem, HEADER_REMEDY) from None
+    paragraphs = re.split(r"^ \.$", reason, flags=re.MULTILINE)
+    patch = Patch(
+        name=f"{path.parent.name}/{path.stem}",
+        text=text,
+        subject=subject.strip(),
+        reason="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
+        bug=header["Bug"] and header["Bug"].strip(),
+        applies_to=applies_to,
+    )
+    if not patch.files:
+        raise PatchError(f"{path} changes no file.", "Make it with `git diff`.")
+    for file in patch.files:
+        if file.startswith("/") or ".." in file.split("/"):
+            raise PatchError(f"{path} names {file}, which is outside the tree.")
+    return patch
+
+
+def load_series(folder: Path, release: str) -> list[Patch]:
+    """The patches in `folder` that are meant for `release`, in the order of their names."""
+    patches = [load_patch(path) for path in sorted(folder.glob("[!.]*.patch"))]
+    if not patches:
+        raise PatchError(f"{folder} holds no patches.", "Point --patches at a copy of patches/.")
+    return [patch for patch in patches if release in patch.applies_to]

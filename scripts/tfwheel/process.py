@@ -1,0 +1,115 @@
+"""The one way to run other programs, and to run steps side by side."""
+
+import os
+import shlex
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from tfwheel.console import log
+from tfwheel.errors import DiskFullError, TfwheelError
+
+T = TypeVar("T")
+Argv = Sequence[str | Path]
+
+_running: set[subprocess.Popen[str]] = set()
+_stopping = threading.Event()
+
+
+class Cancelled(BaseException):
+    """Another step failed, or the user pressed Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    def tail(self, lines: int = 15) -> str:
+        return "\n".join(f"  {line}" for line in self.output.strip().splitlines()[-lines:])
+
+
+def check_cancelled() -> None:
+    if _stopping.is_set():
+        raise Cancelled
+
+
+def run(
+    argv: Argv,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    on_line: Callable[[str], None] | None = None,
+) -> Finished:
+    """Run a program to its end. Credentials go in `env`, which is never logged."""
+    check_cancelled()
+    log.info("$ %s", shlex.join(map(str, argv)))
+    try:
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+    except FileNotFoundError:
+        raise TfwheelError(f"{argv[0]} is not installed.", "Install it and try again.") from None
+    lines = []
+    _running.add(child)
+    with child:
+        try:
+            assert child.stdout is not None
+            for line in child.stdout:
+                log.info("  %s", line.rstrip())
+                lines.append(line)
+                if on_line is not None:
+                    on_line(line.rstrip())
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            _running.discard(child)
+    check_cancelled()
+    finished = Finished(child.returncode, "".join(lines))
+    if not finished.ok and "no space left on device" in finished.output.lower():
+        raise DiskFullError
+    return finished
+
+
+def read_secretly(argv: Argv) -> str:
+    """The output of a quick settings query, which may hold passwords and so is not logged."""
+    return subprocess.run(argv, capture_output=True, text=True, check=False).stdout
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def in_parallel(steps: Sequence[Callable[[], T]], workers: int | None = None) -> list[T]:
+    """Run steps on threads. The first failure, or Ctrl-C, stops the rest. Does not nest."""
+    try:
+        with ThreadPoolExecutor(workers or len(steps) or 1) as pool:
+            try:
+                futures = [pool.submit(step) for step in steps]
+                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                    future.result()
+                return [future.result() for future in futures]
+            except BaseException:
+                _stopping.set()
+                for child in list(_running):
+                    child.kill()
+                pool.shutdown(cancel_futures=True)
+                raise
+    finally:
+        _stopping.clear()
