@@ -29,10 +29,8 @@ bool SameLengths(DataDesc batch, const int32_t* device_lengths) {
 cudnnRNNDataStruct FullBatch(int length, const TensorDesc* steps) {
   const cudnnTensorStruct& step = *steps[0];
   return {step.type,
-          /*time_major=*/true,
-          length,
-          step.dimensions[1],
-          std::vector<int>(step.dimensions[0], length),
+          /*time_major=*/true, length,
+          step.dimensions[1],  std::vector<int>(step.dimensions[0], length),
           kUnspecified};
 }
 
