@@ -1,6 +1,6 @@
-// One step of each RNN cell, by the equations that NVIDIA's API reference gives
-// under cudnnRNNMode_t. Gates are in cuDNN's order: input, forget, new, output
-// for LSTM, and reset, update, new for GRU.
+// One step of each RNN cell, with cuDNN's two biases and its GRU, which resets
+// after the product. Gates are in cuDNN's order: input, forget, new, output for
+// LSTM, and reset, update, new for GRU.
 #ifndef SIMGPU_CUDNN_CELL_H_
 #define SIMGPU_CUDNN_CELL_H_
 

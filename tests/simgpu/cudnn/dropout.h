@@ -35,8 +35,9 @@ struct DropoutDraw {
   }
 };
 
-// Lives in the caller's `states` buffer, where NVIDIA's API reference puts it:
-// cudnnSetDropoutDescriptor initialises it and each forward call advances it.
+// Lives in the caller's `states` buffer: cudnnSetDropoutDescriptor initialises
+// it and each forward call advances it. Assumed from the API, and from
+// TensorFlow's caching of that buffer.
 class DropoutGenerator {
  public:
   static void Seed(void* states, uint64_t seed) {

@@ -64,7 +64,7 @@ inline size_t ElementBytes(cudnnDataType_t type) {
   return type == CUDNN_DATA_HALF ? 2 : type == CUDNN_DATA_FLOAT ? 4 : 8;
 }
 
-// A null pointer reads as zeros, as cuDNN documents for states.
+// A null pointer reads as zeros, which is how states are left out.
 inline Vector Load(cudnnDataType_t type, const void* from, size_t count) {
   if (from == nullptr) return Vector(count);
   const auto load = [count](auto* at) { return Vector(at, at + count); };

@@ -68,9 +68,8 @@ void cudnnGetLastErrorString(char* message, size_t size) {
   if (size > 0) *message = '\0';
 }
 
-// A handle needs device memory outside TensorFlow's pool. Evidence: NVIDIA's
-// API reference has cudnnCreate allocate resources on the device. The amount
-// is the simulator's own.
+// A handle needs device memory outside TensorFlow's pool. Assumed: TensorFlow
+// logs the free memory when this call fails. The amount is the simulator's own.
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   SIMGPU_CALL();
   const size_t handle_bytes = IntSwitch("SIMGPU_CUDNN_HANDLE_MB", 64) << 20;

@@ -2,8 +2,8 @@
 //
 // Real cuDNN keeps activations there. The simulator keeps forward's inputs and
 // replays them, so whatever forward saw, NaN included, reaches the gradients.
-// NVIDIA's API reference requires the backward calls to get forward's reserve
-// space and the same data; with anything else the gradients are unspecified.
+// Unless the backward calls get forward's reserve space and the same data, the
+// gradients are unspecified.
 #ifndef SIMGPU_CUDNN_RESERVE_SPACE_H_
 #define SIMGPU_CUDNN_RESERVE_SPACE_H_
 

@@ -19,7 +19,7 @@ using FilterDesc = cudnnFilterDescriptor_t;
 // Unused, but not zero, so that the caller's allocation code runs.
 constexpr size_t kWorkSpaceBytes = 256;
 
-// NVIDIA's API reference: devSeqLengths must be a copy of the descriptor's.
+// Assumed from the API: devSeqLengths must be a copy of the descriptor's.
 bool SameLengths(DataDesc batch, const int32_t* device_lengths) {
   return device_lengths && std::equal(batch->lengths.begin(),
                                       batch->lengths.end(), device_lengths);
