@@ -14,6 +14,7 @@ import click
 from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.cli.build import build_command
+from tfwheel.cli.verify import verify_command
 from tfwheel.errors import DiskFullError, TfwheelError, UsageError
 
 INTERRUPTED = 130
@@ -24,7 +25,7 @@ def tfwheel() -> None:
     """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
 
 
-for command in (build_command,):
+for command in (build_command, verify_command):
     tfwheel.add_command(command)
 
 

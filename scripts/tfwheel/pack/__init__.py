@@ -6,6 +6,7 @@ from pathlib import Path
 from tfwheel import console
 from tfwheel.cache import Cache, exclusively
 from tfwheel.compile import Library
+from tfwheel.errors import UsageError
 from tfwheel.files import atomic_file, digests_in, key_of, leftovers_of, sha256_of
 from tfwheel.matrix import Pin, Target
 from tfwheel.pack.metadata import edit_metadata
@@ -21,6 +22,18 @@ LIBRARY_FOLDER = "tensorflow/_tfwheel"
 class Wheel:
     path: Path
     sha256: str
+
+
+def built_wheels(target: Target, dist: Path) -> list[Path]:
+    """Where a build of `target` left its wheels."""
+    row = target.row
+    paths = [
+        dist / row.stack / Repack(Path(target.official_wheel.name), row.local_version).file_name
+    ]
+    for path in paths:
+        if not path.is_file():
+            raise UsageError(f"{path} has not been built.", f"Run `make wheel CUDA={row.cuda}`.")
+    return paths
 
 
 def pack_tensorflow(

@@ -1,0 +1,68 @@
+"""The regression suite. `tfwheel verify` runs it inside a built wheel's environment.
+
+Nothing here or in a fixture may touch the GPU: each test runs in a fork of this process.
+"""
+
+import os
+import re
+
+import pytest
+import tensorflow as tf
+
+pytest.register_assert_rewrite("device", "rnn_case")
+
+import device  # noqa: E402
+from isolation import run_forked  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", choices=["gpu", "simulated"], required=True)
+    parser.addoption("--patches", default="", help="the patches that the wheel carries")
+    parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
+
+
+def pytest_collection_modifyitems(config, items):
+    other_device = "gpu_only" if config.option.device == "simulated" else "simulated_only"
+    kept, dropped = [], []
+    for item in items:
+        fixes = item.get_closest_marker("fixes")
+        if fixes:
+            item.user_properties.append(("fixes", fixes.args[0]))
+        unwanted = item.get_closest_marker(other_device) or (config.option.stock and not fixes)
+        (dropped if unwanted else kept).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    arguments = {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
+
+    def test():
+        # Tests share the GPU, and compare float32 at its full precision.
+        os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        device.SIMULATED = pyfuncitem.config.option.device == "simulated"
+        pyfuncitem.obj(**arguments)
+
+    outcome, text = run_forked(test)
+    if outcome == "skipped":
+        pytest.skip(text)
+    if pyfuncitem.config.option.stock:
+        _expect_the_fault(pyfuncitem, outcome, text)
+    elif outcome == "failed":
+        pytest.fail(text, pytrace=False)
+    return True
+
+
+def _expect_the_fault(item, outcome, text):
+    symptom = item.get_closest_marker("fixes").kwargs["stock"]
+    if outcome == "passed":
+        pytest.fail("This passes on the stock wheel, so it proves nothing.", pytrace=False)
+    if not re.search(symptom, text.rpartition(">>> ")[2], re.DOTALL):
+        pytest.fail(f"Stock fails, but not with {symptom!r}:\n{text}", pytrace=False)
+
+
+@pytest.fixture
+def carried_patches(request):
+    return request.config.option.patches.split(",")

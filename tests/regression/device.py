@@ -1,0 +1,32 @@
+"""The GPU under test, and the simulated one's counters."""
+
+import ctypes
+
+import tensorflow as tf
+
+SIMULATED = False  # Set by conftest.py.
+
+
+def cudnn():
+    return ctypes.CDLL(f"libcudnn.so.{tf.sysconfig.get_build_info()['cudnn_version']}")
+
+
+def cudnn_calls(function):
+    return cudnn().simgpu_call_count(function.encode())
+
+
+def descriptors_created():
+    return cudnn_calls("cudnnCreateRNNDescriptor")
+
+
+def live_descriptors():
+    return cudnn().simgpu_live_rnn_descriptors()
+
+
+def device_operations_of(function):
+    """How many copies and memsets a second call of `function` makes."""
+    counter = ctypes.CDLL("libcuda.so.1").simgpu_device_operations
+    function()
+    before = counter()
+    function()
+    return counter() - before
