@@ -1,0 +1,1 @@
+"""Helpers that the unit and pipeline tests share."""
