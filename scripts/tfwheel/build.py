@@ -7,8 +7,8 @@ from tfwheel.cache import Cache
 from tfwheel.compile import compile_library
 from tfwheel.compile.engine import Engine
 from tfwheel.fetch import fetch
-from tfwheel.matrix import Target
-from tfwheel.pack import Wheel, pack_tensorflow
+from tfwheel.matrix import Pin, Target
+from tfwheel.pack import Changes, Wheel, pack
 from tfwheel.patch import patch_source, patch_wheel_files
 from tfwheel.patch.series import load_series
 
@@ -20,10 +20,31 @@ def build(
     # Before any download, so that a malformed patch is reported at once.
     fixes = load_series(patches / "tensorflow", target.matrix.source.tensorflow)
     loader_patches = load_series(patches / "overlay", row.tensorflow)
+    keras_patches = load_series(patches / "keras", row.keras.version)
 
     inputs = fetch(target, cache)
     tree = patch_source(inputs.source, fixes, cache)
     loader = patch_wheel_files(inputs.official_wheel, loader_patches, cache)
+    masking = patch_wheel_files(inputs.keras_wheel, keras_patches, cache)
     library = compile_library(row, inputs, tree, engine, cache)
+
     folder = dist / row.stack
-    return [pack_tensorflow(target, inputs.official_wheel, library, loader, folder, cache)]
+    keras = Changes(trees=[masking], inputs=[row.keras])
+    tensorflow = Changes(
+        trees=[loader],
+        inputs=_compile_inputs(target),
+        library=library,
+        doctor=True,
+        require=[*row.require, f"keras=={row.keras.version}+{row.local_version}"],
+        drop=row.drop,
+    )
+    # Keras first, so that the folder never offers a TensorFlow that cannot be installed.
+    keras_wheel = pack(row, inputs.keras_wheel, keras, folder, cache)
+    return [pack(row, inputs.official_wheel, tensorflow, folder, cache), keras_wheel]
+
+
+def _compile_inputs(target: Target) -> list[Pin]:
+    row, matrix = target.row, target.matrix
+    wheels = [target.official_wheel, row.wheels[row.python], row.cudnn_headers]
+    sources = [Pin(file=name, sha256=digest) for name, digest in matrix.source.files.items()]
+    return [*wheels, *sources, *matrix.toolchain.packages]

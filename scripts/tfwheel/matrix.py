@@ -50,6 +50,10 @@ class WheelPin(Pin):
         parse_wheel_filename(self.file)
         return self
 
+    @property
+    def version(self) -> str:
+        return self.name.split("-")[1]
+
 
 class Source(Model):
     tensorflow: Release
@@ -77,6 +81,7 @@ class Row(Model):
     revision: int = Field(ge=1)
     python: MajorMinor
     wheels: dict[MajorMinor, WheelPin]
+    keras: WheelPin
     cudnn_headers: WheelPin
     require: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     drop: tuple[str, ...] = ()
@@ -184,3 +189,8 @@ class Target(Model):
     @property
     def official_wheel(self) -> WheelPin:
         return self.row.wheels[self.python]
+
+    @property
+    def repacked(self) -> list[WheelPin]:
+        """The official wheels that this target's are made from."""
+        return [self.official_wheel, self.row.keras]

@@ -1,4 +1,5 @@
 import json
+import re
 from email.parser import BytesParser
 from zipfile import ZipFile
 
@@ -10,7 +11,8 @@ from tfwheel.compile.audit import audit_library
 from tfwheel.errors import CompileError
 from tfwheel.files import sha256_of
 
-INFO = "tensorflow-2.14.1+cu118.cudnn89.1.dist-info"
+LOCAL = "cu118.cudnn89.1"
+INFO = f"tensorflow-2.14.1+{LOCAL}.dist-info"
 LIBRARY = "tensorflow/_tfwheel/libtfwheel_rnn.so"
 PATCHES = [
     path.relative_to(resources.PATCHES).as_posix()
@@ -26,7 +28,7 @@ def members(path):
         for member in archive.infolist():
             with archive.open(member):
                 raw.seek(archive.fp.tell())
-            name = member.filename.replace("tensorflow-2.14.1.dist-info", INFO)
+            name = re.sub(r"^(\w+-[\d.]+)(?=\.dist-info)", rf"\1+{LOCAL}", member.filename)
             content = sha256_of(raw.read(member.compress_size))
             found[name] = member.external_attr, member.compress_type, member.CRC, content
     return found
@@ -46,14 +48,35 @@ def test_the_complete_list_of_differences_from_the_official_wheel(wheel, inputs)
     assert {name for name in official if ours[name] != official[name]} == {
         "tensorflow/__init__.py",
         f"{INFO}/METADATA",
+        f"{INFO}/entry_points.txt",
         f"{INFO}/RECORD",
     }
     assert ours.keys() - official.keys() == {
         LIBRARY,
+        "tf_rnn_doctor.py",
         f"{INFO}/NOTICE",
         f"{INFO}/tfwheel/LICENSE",
         f"{INFO}/tfwheel/manifest.json",
         *(f"{INFO}/tfwheel/patches/{name}" for name in PATCHES),
+    }
+
+
+def test_the_complete_list_of_differences_from_the_official_keras(wheel, inputs):
+    info, rnn = f"keras-2.14.0+{LOCAL}.dist-info", "keras/src/layers/rnn"
+    ours = members(wheel.with_name(f"keras-2.14.0+{LOCAL}-py3-none-any.whl"))
+    official = members(inputs.keras_wheel)
+    assert {name for name in official if ours[name] != official[name]} == {
+        f"{rnn}/gru.py",
+        f"{rnn}/lstm.py",
+        f"{info}/METADATA",
+        f"{info}/RECORD",
+    }
+    assert ours.keys() - official.keys() == {
+        f"{rnn}/cudnn_masking.py",
+        f"{info}/NOTICE",
+        f"{info}/tfwheel/LICENSE",
+        f"{info}/tfwheel/manifest.json",
+        f"{info}/tfwheel/patches/keras/0001-any-mask.patch",
     }
 
 
@@ -71,8 +94,10 @@ def test_the_requirements_that_changed(wheel, inputs):
 
     ours = requirements(wheel, INFO)
     official = requirements(inputs.official_wheel, "tensorflow-2.14.1.dist-info")
-    assert ours - official == {"nvidia-cudnn-cu11==8.9.6.50; extra == 'and-cuda'"}
-    assert {line.split()[0] for line in official - ours} == {"nvidia-cudnn-cu11", "tensorrt"}
+    cudnn = "nvidia-cudnn-cu11==8.9.6.50; extra == 'and-cuda'"
+    assert ours - official == {cudnn, f"keras==2.14.0+{LOCAL}"}
+    gone = {line.split()[0] for line in official - ours}
+    assert gone == {"keras", "nvidia-cudnn-cu11", "tensorrt"}
 
 
 def test_the_manifest_and_notice_tell_the_truth(wheel, inputs):

@@ -51,5 +51,5 @@ def test_a_refused_plan_crashes_without_the_official_options(
     flags = [flag for flag in target.row.compile.flags if "DISABLE_EXCEPTION" not in flag]
     test = "test_a_refused_convolution_plan_is_an_exception_not_a_crash"
     tree = patch_source(inputs.source, series, cache)
-    result = run_with(tree, "cuda_dnn.cc", "test_other_cudnn_ops", test, flags=[*flags, "-O0"])
+    result = run_with(tree, "cuda_dnn.cc", "test_other_cudnn_ops", test, flags=flags)
     assert result.returncode < 0, result.stderr

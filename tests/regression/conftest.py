@@ -9,7 +9,7 @@ import re
 import pytest
 import tensorflow as tf
 
-pytest.register_assert_rewrite("device", "rnn_case")
+pytest.register_assert_rewrite("device", "keras_case", "rnn_case")
 
 import device  # noqa: E402
 from isolation import run_forked  # noqa: E402

@@ -30,3 +30,10 @@ def device_operations_of(function):
     before = counter()
     function()
     return counter() - before
+
+
+def sgd(rate):
+    """An optimizer that does not use XLA, which the simulated GPU cannot run."""
+    optimizer = tf.keras.optimizers.SGD(rate)
+    optimizer.jit_compile = False
+    return optimizer

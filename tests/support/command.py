@@ -1,6 +1,7 @@
 """Runs tfwheel as a user does, in a process of its own."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -24,6 +25,8 @@ def start(*arguments, cache, cwd=None, command=TFWHEEL, **extra):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -17,6 +17,7 @@ class Inputs:
     """Each folder is named for a digest of what went into it."""
 
     official_wheel: Path
+    keras_wheel: Path
     source: Path
     toolchain: Path
     sdk: Path
@@ -36,4 +37,10 @@ def fetch(target: Target, cache: Cache) -> Inputs:
             lambda: unpack_packages("the toolchain", packages, cache),
         ]
     )
-    return Inputs(official_wheel=official_wheel, source=source, toolchain=toolchain, sdk=sdk)
+    return Inputs(
+        official_wheel=official_wheel,
+        keras_wheel=download_wheel(row.keras, cache),
+        source=source,
+        toolchain=toolchain,
+        sdk=sdk,
+    )

@@ -1,21 +1,30 @@
-"""The pack stage: the official wheel plus our changes."""
+"""The pack stage: the official wheels plus our changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfwheel import console
+from tfwheel import console, resources
 from tfwheel.cache import Cache, exclusively
 from tfwheel.compile import Library
 from tfwheel.errors import UsageError
-from tfwheel.files import atomic_file, digests_in, key_of, leftovers_of, sha256_of
-from tfwheel.matrix import Pin, Target
-from tfwheel.pack.metadata import edit_metadata
+from tfwheel.files import (
+    atomic_file,
+    digests_in,
+    key_of,
+    leftovers_of,
+    read_edited_text,
+    sha256_of,
+)
+from tfwheel.matrix import Pin, Row, Target
+from tfwheel.pack.metadata import add_console_script, edit_metadata
 from tfwheel.pack.provenance import describe_changes
 from tfwheel.pack.wheel import Repack
 from tfwheel.patch import Tree
 
 # The loader patch looks for the library here.
 LIBRARY_FOLDER = "tensorflow/_tfwheel"
+DOCTOR = "tf_rnn_doctor"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,39 +33,52 @@ class Wheel:
     sha256: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What makes one of our wheels out of an official one."""
+
+    trees: Sequence[Tree]
+    inputs: Sequence[Pin]
+    library: Library | None = None
+    doctor: bool = False
+    require: Sequence[str] = ()
+    drop: Sequence[str] = ()
+
+
 def built_wheels(target: Target, dist: Path) -> list[Path]:
-    """Where a build of `target` left its wheels."""
+    """Where a build of `target` left its wheels, TensorFlow's first."""
     row = target.row
-    paths = [
-        dist / row.stack / Repack(Path(target.official_wheel.name), row.local_version).file_name
-    ]
+    names = [Repack(Path(pin.name), row.local_version).file_name for pin in target.repacked]
+    paths = [dist / row.stack / name for name in names]
     for path in paths:
         if not path.is_file():
             raise UsageError(f"{path} has not been built.", f"Run `make wheel CUDA={row.cuda}`.")
     return paths
 
 
-def pack_tensorflow(
-    target: Target, official: Path, library: Library, loader: Tree, folder: Path, cache: Cache
-) -> Wheel:
-    row, matrix = target.row, target.matrix
-    repack = Repack(official, row.local_version)
-    files = {**loader.read(), f"{LIBRARY_FOLDER}/{library.path.name}": library.path.read_bytes()}
-    inputs = [target.official_wheel, row.wheels[row.python], row.cudnn_headers]
-    sources = [Pin(file=name, sha256=digest) for name, digest in matrix.source.files.items()]
-    dist_info = describe_changes(
+def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache) -> Wheel:
+    repack, library = Repack(official, row.local_version), changes.library
+    original = repack.official_dist_info()
+    files = {name: content for tree in changes.trees for name, content in tree.read().items()}
+    dist_info = {
+        "METADATA": edit_metadata(
+            original["METADATA"], version=repack.version, require=changes.require, drop=changes.drop
+        )
+    }
+    if library:
+        files[f"{LIBRARY_FOLDER}/{library.path.name}"] = library.path.read_bytes()
+    if changes.doctor:
+        files[f"{DOCTOR}.py"] = read_edited_text(resources.OVERLAY / f"{DOCTOR}.py").encode()
+        dist_info["entry_points.txt"] = add_console_script(
+            original.get("entry_points.txt", b""), f"tf-rnn-doctor = {DOCTOR}:main"
+        )
+    dist_info |= describe_changes(
         repack,
         row,
         files=files,
-        trees=[library.tree, loader],
-        inputs=[*inputs, *sources, *matrix.toolchain.packages],
-        commands=library.commands,
-    )
-    dist_info["METADATA"] = edit_metadata(
-        repack.official_dist_info()["METADATA"],
-        version=repack.version,
-        require=row.require,
-        drop=row.drop,
+        trees=[*([library.tree] if library else []), *changes.trees],
+        inputs=changes.inputs,
+        commands=library.commands if library else (),
     )
     return _write(repack, files, dist_info, folder, cache)
 

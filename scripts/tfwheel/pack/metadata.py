@@ -33,5 +33,12 @@ def edit_metadata(
     return ("\n".join(lines) + (separator or "\n") + description).encode()
 
 
+def add_console_script(entry_points: bytes, script: str) -> bytes:
+    section = "[console_scripts]\n"
+    text = entry_points.decode().replace("\r\n", "\n")
+    text = text if section in text else f"{section}\n{text}"
+    return text.replace(section, f"{section}{script}\n", 1).encode()
+
+
 def _project(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement.strip()).name)

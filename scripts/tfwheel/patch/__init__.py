@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
 
-from tfwheel import console
+from tfwheel import console, resources
 from tfwheel.cache import Cache
-from tfwheel.files import digests_in, key_of, sha256_of, write_files
+from tfwheel.files import digests_in, key_of, read_edited_text, sha256_of, write_files
 from tfwheel.patch.apply import Outcome, apply_patch
 from tfwheel.patch.series import Patch
 
@@ -30,7 +30,10 @@ def patch_wheel_files(wheel: Path, series: Sequence[Patch], cache: Cache) -> Tre
     """Only the files of `wheel` that the series changes or adds."""
     with ZipFile(wheel) as archive:
         names = {name for patch in series for name in patch.files} & set(archive.namelist())
-        return _patch({name: archive.read(name) for name in names}, series, cache)
+        files = {name: archive.read(name) for name in names}
+    for name in filter(None, (patch.overlay_file for patch in series)):
+        files[name] = read_edited_text(resources.OVERLAY / Path(name).name).encode()
+    return _patch(files, series, cache)
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:

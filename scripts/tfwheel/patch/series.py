@@ -21,6 +21,8 @@ class Patch:
     reason: str
     bug: str | None
     applies_to: SpecifierSet
+    # Where to put the file of the same name in overlay/, which several releases' patches share.
+    overlay_file: str | None = None
 
     @property
     def sha256(self) -> str:
@@ -40,7 +42,7 @@ class Patch:
         return f"the hunk at line {line}"
 
 
-def load_patch(path: Path) -> Patch:
+def load_patch(path: Path, series: str | None = None) -> Patch:
     text = read_edited_text(path).lstrip().removesuffix("\n") + "\n"
     header = HeaderParser().parsestr(re.split(r"^(?:---|diff )", text, flags=re.MULTILINE)[0])
     subject, _, reason = (header["Description"] or header["Subject"] or "").partition("\n")
@@ -53,24 +55,29 @@ def load_patch(path: Path) -> Patch:
         raise PatchError(problem, HEADER_REMEDY) from None
     paragraphs = re.split(r"^ \.$", reason, flags=re.MULTILINE)
     patch = Patch(
-        name=f"{path.parent.name}/{path.stem}",
+        name=f"{series or path.parent.name}/{path.stem}",
         text=text,
         subject=subject.strip(),
         reason="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
         bug=header["Bug"] and header["Bug"].strip(),
         applies_to=applies_to,
+        overlay_file=header["Overlay-File"] and header["Overlay-File"].strip(),
     )
     if not patch.files:
         raise PatchError(f"{path} changes no file.", "Make it with `git diff`.")
-    for file in patch.files:
+    for file in filter(None, [*patch.files, patch.overlay_file]):
         if file.startswith("/") or ".." in file.split("/"):
             raise PatchError(f"{path} names {file}, which is outside the tree.")
     return patch
 
 
 def load_series(folder: Path, release: str) -> list[Patch]:
-    """The patches in `folder` that are meant for `release`, in the order of their names."""
-    patches = [load_patch(path) for path in sorted(folder.glob("[!.]*.patch"))]
+    """The patches in `folder` that are meant for `release`, in the order of their names.
+
+    A patch that differs between releases has the same name in a subfolder for each.
+    """
+    paths = sorted(folder.rglob("[!.]*.patch"), key=lambda path: path.name)
+    patches = [load_patch(path, folder.name) for path in paths]
     if not patches:
         raise PatchError(f"{folder} holds no patches.", "Point --patches at a copy of patches/.")
     return [patch for patch in patches if release in patch.applies_to]

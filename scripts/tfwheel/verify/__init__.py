@@ -23,9 +23,12 @@ def stock_python(target: Target, inputs: Inputs, cache: Cache) -> Path:
 
     def make(folder: Path) -> None:
         with console.step("Install the stock wheel"):
-            create_environment(folder, python, [inputs.official_wheel], "tensorflow", cache)
+            wheels = [inputs.official_wheel, inputs.keras_wheel]
+            create_environment(folder, python, wheels, "tensorflow", cache)
 
-    key = key_of(target.official_wheel.sha256, os.path.realpath(python), TEST_TOOLS)
+    key = key_of(
+        target.official_wheel.sha256, target.row.keras.sha256, os.path.realpath(python), TEST_TOOLS
+    )
     return cache.entry("environments", key, make) / "bin" / "python"
 
 

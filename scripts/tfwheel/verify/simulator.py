@@ -87,6 +87,10 @@ def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
     commands = {}
     for prefix, (soname, folder) in libraries.items():
         lines = [f"SIMGPU_UNSIMULATED({name})\n" for name in sorted(names.get(prefix, ()))]
+        if folder is None:
+            getter = f"{prefix}GetProperty"
+            lines = [line for line in lines if f"({getter})" not in line]
+            lines.append(f"SIMGPU_VERSION_GETTER({getter}, {soname.split('.')[2]})\n")
         (out / f"{prefix}.cc").write_text('#include "common/unsimulated.h"\n' + "".join(lines))
         sources = [*(_sources(folder) if folder else []), f"out/{prefix}.cc"]
         commands[soname] = [*common, f"-Wl,-soname,{soname}", *sources]

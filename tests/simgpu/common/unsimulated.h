@@ -31,4 +31,11 @@ __attribute__((noinline)) inline intptr_t Unsimulated(const char* what) {
     return simgpu::Unsimulated(#name);               \
   }
 
+// All that a library does when nothing else in it is simulated.
+#define SIMGPU_VERSION_GETTER(name, major)        \
+  extern "C" int name(int property, int* value) { \
+    *value = property == 0 ? major : 0;           \
+    return 0;                                     \
+  }
+
 #endif  // SIMGPU_COMMON_UNSIMULATED_H_

@@ -1,0 +1,415 @@
+#!/usr/bin/env python3
+# Added by tfwheel, under the Apache License 2.0.
+"""Says why TensorFlow's cuDNN RNNs fail on this machine, and what to do about it.
+
+One file, for Python 3.8 or later, that works on stock TensorFlow too. A child process gathers the
+facts, so that a crash in CUDA is one more fact.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import json
+import math
+import os
+import re
+import runpy
+import subprocess
+import sys
+import tempfile
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any, Callable, Dict, Iterator, NamedTuple
+
+Facts = Dict[str, Any]
+Record = Callable[..., None]
+
+GROWTH = "TF_FORCE_GPU_ALLOW_GROWTH"
+LIBRARY = re.compile(
+    r"(?:lib)?(nvcuda|cudart|cuda|cudnn|cublasLt|cublas|cufft|curand|cusolver|cusparse|nvJitLink)"
+    r"(?:64)?(?:_\w+)?\.(?:so[.\d]*|dll)"
+)
+PIP_NAMES = {"cudart": "cuda-runtime", "cublasLt": "cublas", "nvJitLink": "nvjitlink"}
+# By CUDA's major version: a cuDNN that is sound, and the oldest driver.
+GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.6.50", "12": "9.*"}
+OLDEST_DRIVER = {"10": "418.39", "11": "450.80", "12": "525.60"}
+
+
+# Gathering facts, in the child.
+
+
+def _loaded_paths() -> list[str]:
+    if sys.platform == "win32":
+        process, handles, size = ctypes.c_void_p(-1), (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
+        ctypes.windll.psapi.EnumProcessModules(
+            process, handles, ctypes.sizeof(handles), ctypes.byref(size)
+        )
+        paths, name = [], ctypes.create_unicode_buffer(32768)
+        for handle in filter(None, handles):
+            ctypes.windll.kernel32.GetModuleFileNameW(ctypes.c_void_p(handle), name, len(name))
+            paths.append(name.value)
+        return paths
+    maps = Path("/proc/self/maps")
+    return re.findall(r" (/.*)", maps.read_text(errors="replace")) if maps.exists() else []
+
+
+def _version_of(path: str, kind: str) -> str | None:
+    library, number = ctypes.CDLL(path), ctypes.c_int()
+    whole = {"cuda": "cuDriverGetVersion", "nvcuda": "cuDriverGetVersion"}
+    whole["cudart"] = "cudaRuntimeGetVersion"
+    if kind in whole:
+        failed = getattr(library, whole[kind])(ctypes.byref(number))
+        return None if failed else f"{number.value // 1000}.{number.value % 1000 // 10}"
+    parts = []
+    for index in range(3):
+        if getattr(library, f"{kind}GetProperty")(index, ctypes.byref(number)):
+            return None
+        parts.append(str(number.value))
+    return ".".join(parts)
+
+
+def _libraries() -> list[Facts]:
+    found = []
+    for path in dict.fromkeys(_loaded_paths()):
+        match = LIBRARY.fullmatch(Path(path).name)
+        if match:
+            try:
+                version = _version_of(path, match[1])
+            except (OSError, AttributeError):
+                version = Path(path).name.partition(".so.")[2] or None
+            found.append({"name": match[0], "path": path, "version": version})
+    return found
+
+
+def _gpu_memory() -> Facts | None:
+    driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    failed = (
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        or driver.cuCtxSetCurrent(context)
+        or driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+    )
+    return None if failed else {"free_mib": free.value >> 20, "total_mib": total.value >> 20}
+
+
+def _other_cudnns(wanted: str) -> list[str]:
+    folders = [Path(entry, "nvidia/cudnn/lib") for entry in sys.path]
+    folders += map(Path, filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")))
+    folders += map(Path, ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/cuda/lib64"])
+    paths = [path for folder in folders for path in folder.glob("libcudnn.so.[0-9]")]
+    return [str(path) for path in paths if path.suffix != f".{wanted}"]
+
+
+def _installed_version(project: str) -> str | None:
+    versions = [found.version for found in metadata.distributions(name=project)]
+    return versions[0] if versions else None
+
+
+def _run_script(tf: Any, argv: list[str], record: Record) -> None:
+    context = import_module("tensorflow.python.eager.context").context()
+    set_growth = context.set_memory_growth
+
+    def note_if_late(name: str, depth: int) -> None:
+        if context._context_handle is not None:
+            frame: Any = sys._getframe(depth)
+            while frame.f_back and frame.f_globals["__name__"].startswith(("tensorflow", "os")):
+                frame = frame.f_back
+            record(late_growth=f"{name} at {frame.f_code.co_filename}, line {frame.f_lineno}")
+
+    def watched(device: Any, enable: bool) -> None:
+        if enable and not tf.config.experimental.get_memory_growth(device):
+            note_if_late("set_memory_growth", 2)
+        set_growth(device, enable)
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        is_growth = event == "os.putenv" and os.fsdecode(arguments[0]) == GROWTH
+        if is_growth and os.environ.get(GROWTH) != "true":
+            note_if_late(GROWTH, 2)
+
+    context.set_memory_growth = watched
+    sys.addaudithook(audit)
+    sys.argv = argv
+    sys.path.insert(0, str(Path(argv[0]).resolve().parent))
+    try:
+        runpy.run_path(argv[0], run_name="__main__")
+    except SystemExit:
+        pass
+    except Exception as error:
+        record(script_error=f"{type(error).__name__}: {error}")
+
+
+def _tiny_lstm(tf: Any, lengths: list[int]) -> str | None:
+    """What is wrong with a one-unit LSTM whose weights are all 0.1, if anything."""
+    h = c = 0.0
+    states = [h]
+    for _ in range(2):
+        z = 0.1 * h + 0.3
+        gate = 1 / (1 + math.exp(-z))
+        c = gate * (c + math.tanh(z))
+        h = gate * math.tanh(c)
+        states.append(h)
+    try:
+        with tf.device("/GPU:0"), tf.GradientTape() as tape:
+            x = tf.constant(1.0, shape=[2, len(lengths), 1])
+            zero, params = tf.constant(0.0, shape=[1, len(lengths), 1]), tf.constant([0.1] * 16)
+            tape.watch(params)
+            final = tf.raw_ops.CudnnRNNV3(
+                input=x, input_h=zero, input_c=zero, params=params, sequence_lengths=lengths
+            )[1]
+        gradient = tape.gradient(final, params).numpy()
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    found, expected = final.numpy().ravel().tolist(), [states[length] for length in lengths]
+    if not all(abs(a - b) < 1e-2 for a, b in zip(found, expected)):
+        return f"Its final states are {found}, not {expected}."
+    return None if all(map(math.isfinite, gradient)) else "Its gradient is not finite."
+
+
+def gather(script: list[str], record: Record) -> None:
+    try:
+        tf = import_module("tensorflow")
+        keras_module = tf.keras.layers.LSTM.__module__
+    except Exception as error:
+        record(import_error=f"{type(error).__name__}: {error}")
+        return
+    build = dict(getattr(tf.sysconfig, "get_build_info", dict)())
+    registry = import_module("tensorflow.python.framework.kernels")
+    labels = [kernel.label for kernel in registry.get_registered_kernels_for_op("NoOp").kernel]
+    patches = sorted(label[8:] for label in labels if label.startswith("tfwheel:"))
+    record(
+        tensorflow={
+            "version": _installed_version("tensorflow") or tf.__version__,
+            "path": str(Path(tf.__file__ or "").parent),
+            "cuda": build.get("cuda_version") if tf.test.is_built_with_cuda() else None,
+            "built_with_cuda": tf.test.is_built_with_cuda(),
+        },
+        keras={
+            "version": None if keras_module.startswith("tensor") else _installed_version("keras"),
+            "patched": any(name.endswith(".cudnn_masking") for name in sys.modules),
+        },
+        patches=patches,
+        other_cudnns=_other_cudnns(str(build.get("cudnn_version"))),
+    )
+    if script:
+        _run_script(tf, script, record)
+    gpus = tf.config.experimental.list_physical_devices("GPU")
+    details: Any = getattr(tf.config.experimental, "get_device_details", lambda gpu: {})
+    record(gpus=[details(gpu).get("device_name", gpu.name) for gpu in gpus], libraries=_libraries())
+    if gpus:
+        problem = _tiny_lstm(tf, [2, 1, 0] if patches else [2, 1])
+        record(lstm=problem or "ok", memory_growth=os.environ.get(GROWTH) == "true")
+        record(libraries=_libraries(), memory=_gpu_memory())
+    record(finished=True)
+
+
+def examine(script: list[str]) -> tuple[Facts, str]:
+    """The child's facts, and TensorFlow's log."""
+    facts: Facts = {"libraries": [], "patches": [], "gpus": [], "lstm": "not run"}
+    environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "0", "TF_CPP_VMODULE": "dso_loader=2"}
+    with tempfile.TemporaryDirectory() as folder:
+        channel = Path(folder, "facts")
+        channel.touch()
+        argv = [sys.executable, __file__, f"--gather-into={channel}", "--", *script]
+        child = subprocess.run(argv, env=environment, capture_output=True, check=False)
+        for line in channel.read_text().splitlines():
+            facts.update(json.loads(line))
+    log = child.stderr.decode(errors="replace")
+    if not facts.pop("finished", False) and "import_error" not in facts:
+        facts["crash"] = f"status {child.returncode}: {' '.join(log.strip().splitlines()[-2:])}"
+    kernel_module = Path("/proc/driver/nvidia/version")
+    release = kernel_module.exists() and re.search(r"\d+\.[\d.]+", kernel_module.read_text())
+    facts["driver"] = {
+        "release": release[0] if release else None,
+        "cuda": _loaded_version(facts, r"libcuda\.|nvcuda"),
+    }
+    return facts, log
+
+
+# Diagnosis, in the parent.
+
+
+class Finding(NamedTuple):
+    code: str
+    cause: str
+    remedy: str
+    severity: str = "fault"
+
+
+def _loaded_version(facts: Facts, name: str) -> str | None:
+    versions = [entry["version"] for entry in facts["libraries"] if re.match(name, entry["name"])]
+    return versions[0] if versions else None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version.partition("+")[0])))
+
+
+def _cuda_of(facts: Facts) -> str:
+    cuda = str(facts["tensorflow"]["cuda"] or "10.1")
+    # Windows builds give 64_112 for 11.2.
+    return re.sub(r"^64_(\d\d)(\d)$", r"\1.\2", cuda)
+
+
+def _how_to_install(facts: Facts, kind: str) -> str:
+    cuda = ".".join(_cuda_of(facts).split(".")[:2])
+    major = cuda.partition(".")[0]
+    cudnn = GOOD_CUDNN.get(major, "9.*")
+    on_path = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
+    if major != "10" and (kind == "cudnn" or _numbers(cuda) >= (11, 8)):
+        pin = f"=={cudnn}" if kind == "cudnn" else ""
+        command = f'pip install "nvidia-{PIP_NAMES.get(kind, kind)}-cu{major}{pin}"'
+    else:
+        package = f"cudnn={cudnn}" if kind == "cudnn" else f"cudatoolkit={cuda}"
+        command = f"conda install -c conda-forge {package}"
+    return f"Run `{command}`, and put the folder with that library first in {on_path}."
+
+
+def _check_installation(facts: Facts) -> Iterator[Finding]:
+    tensorflow, keras = facts["tensorflow"]["version"], facts["keras"]["version"] or ""
+    ours = next((version for version in (tensorflow, keras) if "+cu" in version), None)
+    pin = f"tensorflow=={tensorflow.partition('+')[0]}+{(ours or '').partition('+')[2]}"
+    reinstall = f"Run `pip install --force-reinstall --extra-index-url YOUR_INDEX '{pin}'`."
+    # These two are meant to be installed beside stock TensorFlow.
+    stands_alone = "+cu" not in tensorflow and keras.startswith(("2.10.", "3."))
+    if not facts["patches"] and ours and not stands_alone:
+        cause = "Stock TensorFlow was installed over tfwheel's: no patched kernel is registered."
+        remedy = f"Uninstall tensorflow-gpu, tensorflow-cpu and tf-nightly if present. {reinstall}"
+        yield Finding("stock-tensorflow", cause, remedy)
+    elif not facts["patches"]:
+        cause = "This is stock TensorFlow, whose RNN kernels fail on empty rows."
+        yield Finding("unpatched", cause, "On Linux, install tfwheel's wheel.", "warning")
+    elif not facts["keras"]["patched"]:
+        cause = "Stock Keras was installed over tfwheel's, so most masks do not run on cuDNN."
+        yield Finding("stock-keras", cause, reinstall)
+
+
+def _check_devices(facts: Facts, log: str) -> Iterator[Finding]:
+    if facts["gpus"]:
+        return
+    if not facts["tensorflow"]["built_with_cuda"]:
+        remedy = "Uninstall it, and install a GPU build."
+        yield Finding("no-gpu", "This TensorFlow was built without CUDA.", remedy)
+        return
+    failures = re.findall(r"Could not load dynamic library '(.+?)'; dlerror: ([^;\n]*)", log)
+    missing = {name: why for name, why in failures if LIBRARY.fullmatch(name)}
+    start = re.search(r"failed call to cuInit: (.*)", log)
+    if facts["driver"]["cuda"] is None:
+        oldest = OLDEST_DRIVER.get(_cuda_of(facts).partition(".")[0], "525.60")
+        remedy = f"Install NVIDIA's driver, {oldest} or later. In Docker, pass `--gpus all`."
+        yield Finding("no-driver", "No NVIDIA driver could be loaded.", remedy)
+    elif start or not missing:
+        cause = f"The driver shows no usable GPU: {start[1] if start else 'see `nvidia-smi`'}."
+        remedy = "Check that `nvidia-smi` lists one. In Docker, pass `--gpus all`."
+        if "CUDA_VISIBLE_DEVICES" in os.environ:
+            remedy = f"Unset CUDA_VISIBLE_DEVICES, now {os.environ['CUDA_VISIBLE_DEVICES']!r}."
+        yield Finding("no-gpu", cause, remedy)
+    else:
+        for name, why in missing.items():
+            kind = LIBRARY.findall(name)[0]
+            code, cause = "missing-library", f"TensorFlow could not load {name}: {why}."
+            if kind == "cudnn" and facts["other_cudnns"]:
+                code = "cudnn-other-major"
+                cause = f"TensorFlow needs {name}, and there is only {facts['other_cudnns'][0]}."
+            yield Finding(code, cause, _how_to_install(facts, kind))
+
+
+def _check_cudnn(facts: Facts, log: str) -> Iterator[Finding]:
+    upgrade = _how_to_install(facts, "cudnn")
+    loaded = _loaded_version(facts, r"libcudnn\.|cudnn64")
+    mismatch = re.search(r"library: ([\d.]+\d) but source was compiled with: ([\d.]+\d)", log)
+    if mismatch:
+        same_major = _numbers(mismatch[1])[0] == _numbers(mismatch[2])[0]
+        cause = f"cuDNN {mismatch[1]} is loaded. TensorFlow needs {mismatch[2]}, or a later"
+        cause += " one with the same major version."
+        yield Finding("cudnn-too-old" if same_major else "cudnn-other-major", cause, upgrade)
+    elif loaded and (8, 1) <= _numbers(loaded) < (8, 9, 1):
+        cause = f"cuDNN {loaded} corrupts masked batches, as do all from 8.1 to 8.9.0."
+        cure = f"cuDNN 8.9 for CUDA {_cuda_of(facts).partition('.')[0]} is the cure."
+        yield Finding("cudnn-corrupts", cause, f"{cure} {upgrade}")
+
+    handle = re.search(r"Could not create cudnn handle: (\w+)", log)
+    memory = facts.get("memory")
+    if handle and ("ALLOC" in handle[1] or (memory and memory["free_mib"] < 1024)):
+        left = f": {memory['free_mib']} of {memory['total_mib']} MiB is free" if memory else ""
+        remedy = "Stop the other processes on this GPU; `nvidia-smi` lists them."
+        if not facts.get("memory_growth"):
+            remedy = f"Set {GROWTH}=true, so that TensorFlow does not take it all. {remedy}"
+        yield Finding("no-memory", f"No GPU memory is left for cuDNN ({handle[1]}){left}.", remedy)
+    elif not mismatch and facts["lstm"] not in ("ok", "not run"):
+        remedy = f"Check that the libraries listed above come from one CUDA release. {upgrade}"
+        yield Finding("lstm-failed", f"A tiny LSTM failed. {facts['lstm']}", remedy)
+
+
+def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
+    if "import_error" in facts:
+        cause = f"{sys.executable} cannot import TensorFlow. {facts['import_error']}"
+        yield Finding("no-tensorflow", cause, "Run this with the Python that runs your model.")
+    if "crash" in facts:
+        remedy = "Check that the libraries listed above come from one CUDA release."
+        yield Finding("crash", f"TensorFlow crashed with {facts['crash']}", remedy)
+    if "tensorflow" not in facts:
+        return
+    yield from _check_installation(facts)
+    if "crash" not in facts:
+        yield from _check_devices(facts, log)
+    yield from _check_cudnn(facts, log)
+    if "late_growth" in facts:
+        cause = f"Memory growth is set after the GPU has started: {facts['late_growth']}."
+        remedy = f"Move that line above the first tensor or layer, or export {GROWTH}=true."
+        yield Finding("late-memory-growth", cause, remedy)
+    elif "script_error" in facts:
+        remedy = "Look the message up in tfwheel's troubleshooting page."
+        yield Finding("script-failed", f"The script raised {facts['script_error']}", remedy)
+
+
+def describe(facts: Facts, findings: list[Finding]) -> Iterator[str]:
+    if "tensorflow" in facts:
+        keras, driver, memory = facts["keras"], facts["driver"], facts.get("memory")
+        state = "patched" if keras["patched"] else "stock"
+        yield f"TensorFlow  {facts['tensorflow']['version']} in {facts['tensorflow']['path']}"
+        yield f"Keras       {keras['version'] or 'bundled'}, {state}"
+        yield f"Driver      {driver['release'] or '-'}, for CUDA {driver['cuda'] or '-'}"
+        yield f"GPU         {', '.join(facts['gpus']) or 'none'}"
+        if memory:
+            yield f"GPU memory  {memory['free_mib']} of {memory['total_mib']} MiB left free"
+        for entry in facts["libraries"]:
+            yield f"Library     {entry['path']}, version {entry['version'] or 'unknown'}"
+        for patch in facts["patches"] or ["none"]:
+            yield f"Patch       {patch}"
+        yield f"Tiny LSTM   {facts['lstm'] if facts['lstm'] in ('ok', 'not run') else 'failed'}"
+    for finding in findings:
+        yield f"\n{finding.severity.upper()}: {finding.cause}\n  {finding.remedy}"
+    if not findings:
+        yield "\nNo fault found."
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tf-rnn-doctor", description=__doc__.splitlines()[0])
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--gather-into", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument(
+        "script", nargs="*", help="your program and its arguments, to run first and watch"
+    )
+    options = parser.parse_args()
+    if options.script and not Path(options.script[0]).is_file():
+        parser.error(f"{options.script[0]} is not a file")
+    if options.gather_into:
+        if not getattr(sys.flags, "safe_path", False):
+            del sys.path[0]  # This file's folder, which would hide PYTHONPATH.
+        with options.gather_into.open("a") as channel:
+            gather(options.script, lambda **new: print(json.dumps(new), file=channel, flush=True))
+        return 0
+
+    facts, log = examine(options.script)
+    findings = list(diagnose(facts, log))
+    if options.json:
+        report = {"format": 1, **facts, "findings": [finding._asdict() for finding in findings]}
+        print(json.dumps(report, indent=2))
+    else:
+        print("\n".join(describe(facts, findings)))
+    return int(any(finding.severity == "fault" for finding in findings))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

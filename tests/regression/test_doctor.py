@@ -1,0 +1,161 @@
+"""Each of tf-rnn-doctor's diagnoses, by causing it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+simulated = pytest.mark.simulated_only
+COMMAND = [str(Path(sys.executable).with_name("tf-rnn-doctor"))]
+CUDNN = f"libcudnn.so.{tf.sysconfig.get_build_info()['cudnn_version']}"
+
+
+def doctor(*arguments, command=COMMAND, **settings):
+    environment = {**os.environ, "TF_FORCE_GPU_ALLOW_GROWTH": "false", **settings}
+    result = subprocess.run([*command, "--json", *arguments], env=environment, capture_output=True)
+    assert not result.stderr
+    report = json.loads(result.stdout)
+    faults = [finding for finding in report["findings"] if finding["severity"] == "fault"]
+    assert result.returncode == bool(faults)
+    return report, {fault["code"]: f"{fault['cause']} {fault['remedy']}" for fault in faults}
+
+
+def assert_diagnosis(code, *parts, arguments=(), **options):
+    faults = doctor(*arguments, **options)[1]
+    assert list(faults) == [code]
+    for part in parts:
+        assert part in faults[code]
+
+
+def with_broken(name, folder):
+    """The simulator with one library unloadable. Left out, the machine's own could be found."""
+    for path in Path(os.environ["LD_LIBRARY_PATH"]).glob("lib*"):
+        if path.name.startswith(name):
+            (folder / path.name).touch()
+        else:
+            (folder / path.name).symlink_to(path)
+    return {"LD_LIBRARY_PATH": str(folder)}
+
+
+def on_stock(tmp_path):
+    script = shutil.copy(find_spec("tf_rnn_doctor").origin, tmp_path)
+    return [os.environ["TFWHEEL_STOCK_PYTHON"], script]
+
+
+def overlaid(python, package, folder):
+    """Settings under which `package` comes from another environment, as if installed on top."""
+    (site,) = Path(python).parent.parent.glob("lib/*/site-packages")
+    (folder / "top").mkdir()
+    (folder / "top" / package).symlink_to(site / package)
+    return {"PYTHONPATH": str(folder / "top")}
+
+
+def test_a_healthy_installation(carried_patches):
+    report, _ = doctor(TF_FORCE_GPU_ALLOW_GROWTH="true")
+    assert (report["format"], report["findings"], report["lstm"]) == (1, [], "ok")
+    assert report["patches"] == [name for name in carried_patches if name.startswith("tensorflow/")]
+    assert report["keras"]["patched"]
+    assert report["driver"]["cuda"]
+    assert 0 < report["memory"]["free_mib"] < report["memory"]["total_mib"]
+    assert any(entry["name"].startswith("libcudnn.so") for entry in report["libraries"])
+    assert all(Path(entry["path"]).is_file() and entry["version"] for entry in report["libraries"])
+
+
+def test_the_plain_report():
+    report = subprocess.run(COMMAND, capture_output=True, text=True, check=True).stdout
+    for part in (CUDNN, "tensorflow/0003-empty-rows", "Tiny LSTM   ok", "No fault found"):
+        assert part in report
+
+
+def test_one_file_on_stock(tmp_path):
+    report, faults = doctor(command=on_stock(tmp_path), TF_FORCE_GPU_ALLOW_GROWTH="true")
+    assert (faults, report["patches"], report["lstm"]) == ({}, [], "ok")
+    assert [finding["code"] for finding in report["findings"]] == ["unpatched"]
+
+
+@simulated
+def test_no_driver(tmp_path):
+    assert_diagnosis("no-driver", "--gpus all", **with_broken("libcuda.so", tmp_path))
+
+
+def test_no_gpu():
+    hidden = {"CUDA_VISIBLE_DEVICES": "-1", "SIMGPU_DEVICE_COUNT": "0"}
+    assert_diagnosis("no-gpu", "Unset CUDA_VISIBLE_DEVICES", **hidden)
+
+
+@simulated
+@pytest.mark.parametrize("name", ["libcudnn", "libcufft"])
+def test_a_missing_library(name, tmp_path):
+    assert_diagnosis("missing-library", name, " install ", **with_broken(name, tmp_path))
+
+
+@simulated
+def test_only_another_major_cudnn_is_installed(tmp_path):
+    settings = with_broken("libcudnn", tmp_path)
+    (tmp_path / "libcudnn.so.6").touch()
+    assert_diagnosis("cudnn-other-major", f"needs {CUDNN}", "libcudnn.so.6", **settings)
+
+
+@simulated
+@pytest.mark.parametrize(
+    ("version", "code", "cause"),
+    [
+        ("8005", "cudnn-too-old", "8.0.5 is loaded. TensorFlow needs 8.6.0"),
+        ("7605", "cudnn-other-major", "7.6.5 is loaded. TensorFlow needs 8.6.0"),
+        ("8700", "cudnn-corrupts", "8.7.0 corrupts masked batches"),
+    ],
+)
+def test_the_wrong_cudnn(version, code, cause):
+    assert_diagnosis(code, cause, "nvidia-cudnn-cu11==8.9", SIMGPU_CUDNN_VERSION=version)
+
+
+@simulated
+def test_no_memory_left_for_cudnn():
+    scarce = {"SIMGPU_MEMORY_MB": "2048", "SIMGPU_CUDNN_HANDLE_MB": "1536"}
+    assert_diagnosis("no-memory", "of 2048 MiB", "TF_FORCE_GPU_ALLOW_GROWTH=true", **scarce)
+    assert not doctor(**scarce, TF_FORCE_GPU_ALLOW_GROWTH="true")[1]
+
+
+GROWTH = {
+    "call": "tf.config.experimental.set_memory_growth(tf.config.list_physical_devices('GPU')[0], 1)",
+    "variable": "os.environ['TF_FORCE_GPU_ALLOW_GROWTH'] = 'true'",
+}
+
+
+@simulated
+@pytest.mark.parametrize("how", GROWTH)
+def test_memory_growth_set_too_late(how, tmp_path):
+    script, start = tmp_path / "train.py", "import os, tensorflow as tf"
+    script.write_text(f"{start}\ntf.constant(1.0)\n{GROWTH[how]}\n")
+    assert_diagnosis("late-memory-growth", "train.py, line 3", "Move", arguments=[str(script)])
+    script.write_text(f"{start}\n{GROWTH[how]}\ntf.constant(1.0)\n")
+    assert not doctor(str(script))[1]
+
+
+@simulated
+@pytest.mark.parametrize("package", ["tensorflow", "keras"])
+def test_stock_installed_over_ours(package, tmp_path):
+    settings = overlaid(os.environ["TFWHEEL_STOCK_PYTHON"], package, tmp_path)
+    assert_diagnosis(f"stock-{package}", "--force-reinstall", f"=={tf.__version__}+cu", **settings)
+
+
+@simulated
+def test_a_failing_lstm():
+    assert_diagnosis("lstm-failed", "InternalError", SIMGPU_FAIL="backward")
+
+
+@simulated
+def test_a_crash(tmp_path):
+    (tmp_path / "crash.py").write_text("import os; os.abort()")
+    assert_diagnosis("crash", "status -6", arguments=[str(tmp_path / "crash.py")])
+
+
+def test_no_tensorflow(tmp_path):
+    (tmp_path / "tensorflow.py").write_text("raise ImportError('half installed')")
+    assert_diagnosis("no-tensorflow", "half installed", PYTHONPATH=str(tmp_path))

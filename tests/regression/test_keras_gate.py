@@ -1,0 +1,62 @@
+"""When the slow loop stays: on a cuDNN that cannot be trusted, and on request."""
+
+import logging.handlers
+import os
+import sys
+from unittest import mock
+
+import pytest
+import tensorflow as tf
+
+import device
+from keras_case import MIXED, RIGHT_PADDED, assert_cudnn_gave, built, draw, on_the_slow_loop
+
+pytestmark = pytest.mark.simulated_only
+
+
+def cudnn_calls_and_warnings(mask):
+    log = logging.handlers.BufferingHandler(1000)
+    tf.get_logger().addHandler(log)
+    before = device.cudnn().simgpu_forward_calls()
+    for cell in ("LSTM", "GRU"):
+        layer, batch = built(cell), (tf.constant(draw(*mask.shape, 2)), tf.constant(mask))
+        with on_the_slow_loop(layer):
+            expected = layer(batch[0], mask=batch[1])
+        actual = tf.function(lambda x, mask, layer=layer: layer(x, mask=mask))(*batch)
+        assert_cudnn_gave(actual, expected)
+    warnings = [record.getMessage() for record in log.buffer if "slow loop" in record.getMessage()]
+    return device.cudnn().simgpu_forward_calls() - before, warnings
+
+
+@pytest.mark.parametrize(("code", "name"), [(8100, "8.1.0"), (8700, "8.7.0"), (8900, "8.9.0")])
+def test_a_corrupting_cudnn_gets_no_new_batch_and_one_warning(code, name):
+    os.environ["SIMGPU_CUDNN_VERSION"] = str(code)
+    calls, (warning,) = cudnn_calls_and_warnings(MIXED)
+    assert calls == 0
+    assert f"{name}, can corrupt masked batches" in warning
+
+
+def test_a_corrupting_cudnn_still_gets_what_stock_sends_it():
+    os.environ["SIMGPU_CUDNN_VERSION"] = "8900"
+    assert cudnn_calls_and_warnings(RIGHT_PADDED)[0] == 2
+
+
+def test_the_first_sound_cudnn_gets_every_batch():
+    os.environ["SIMGPU_CUDNN_VERSION"] = "8901"
+    assert cudnn_calls_and_warnings(MIXED) == (2, [])
+
+
+def test_an_unknown_cudnn_gets_no_new_batch():
+    built()
+    (masking,) = [
+        sys.modules[name] for name in list(sys.modules) if name.endswith(".cudnn_masking")
+    ]
+    with mock.patch.object(masking.ctypes, "CDLL", side_effect=OSError):
+        assert not masking._cudnn_is_trusted()
+    assert cudnn_calls_and_warnings(MIXED)[0] == 0
+
+
+def test_the_opt_out():
+    os.environ["TFWHEEL_ANY_MASK"] = "0"
+    assert cudnn_calls_and_warnings(MIXED) == (0, [])
+    assert cudnn_calls_and_warnings(RIGHT_PADDED) == (2, [])

@@ -1,0 +1,130 @@
+"""What worked on stock Keras gives the same on ours."""
+
+import collections
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+from keras_case import (
+    MIXED,
+    RIGHT_PADDED,
+    as_arrays,
+    built,
+    draw,
+    keras,
+    layers,
+    seeded,
+    with_gradients,
+)
+from other_process import in_new_process, on_stock
+
+X = draw(*MIXED.shape, 2)
+CELLS = ("LSTM", "GRU")
+
+
+def eager_and_traced(mask, **options):
+    results = []
+    for cell in CELLS:
+        layer = built(cell, return_sequences=True, return_state=True, **options)
+
+        def run(x, mask, layer=layer):
+            return with_gradients(lambda: layer(x, mask=mask), [x, *layer.trainable_weights])
+
+        batch = tf.constant(X), None if mask is None else tf.constant(mask)
+        results += [run(*batch), tf.function(run, autograph=False)(*batch)]
+    return as_arrays(results)
+
+
+def batches_that_stock_runs_on_cudnn():
+    return [
+        eager_and_traced(None),
+        eager_and_traced(RIGHT_PADDED),
+        eager_and_traced(RIGHT_PADDED, go_backwards=True),
+    ]
+
+
+def test_batches_that_stock_ran_on_cudnn_are_bit_identical():
+    function = batches_that_stock_runs_on_cudnn
+    np.testing.assert_equal(function(), on_stock(function))
+
+
+def without_a_gpu():
+    os.environ.update(CUDA_VISIBLE_DEVICES="", SIMGPU_DEVICE_COUNT="0")
+    assert not tf.config.list_physical_devices("GPU")
+    layer = built(time_major=True, return_sequences=True)
+    time_major = tf.function(layer)(X.swapaxes(0, 1), mask=tf.constant(MIXED.T))
+    return [eager_and_traced(MIXED), eager_and_traced(RIGHT_PADDED), time_major.numpy()]
+
+
+def test_a_machine_with_no_gpu():
+    np.testing.assert_equal(without_a_gpu(), on_stock(without_a_gpu))
+
+
+def higher_order_gradients():
+    results = []
+    for cell in CELLS:
+        layer, x, mask = built(cell), tf.constant(X[3:]), tf.constant(MIXED[3:])
+        with tf.GradientTape() as outer:
+            with tf.GradientTape() as inner:
+                inner.watch(x)
+                score = tf.reduce_sum(layer(x, mask=mask))
+            penalty = tf.reduce_sum(tf.square(inner.gradient(score, x)))
+        results += outer.gradient(penalty, layer.trainable_weights)
+        with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as forward:
+            output = layer(x, mask=mask)
+        results.append(forward.jvp(output))
+    assert all(result is not None for result in results)
+    return as_arrays(results)
+
+
+def test_eager_gradient_penalties_and_forward_mode():
+    np.testing.assert_equal(higher_order_gradients(), on_stock(higher_order_gradients))
+
+
+def oddly_shaped_masks():
+    masks = [mask[:, :, None] for mask in (MIXED, RIGHT_PADDED, MIXED | True)] + [MIXED[4:5]]
+    return [
+        built(cell, return_sequences=True)(tf.constant(X), mask=tf.constant(mask)).numpy()
+        for cell in CELLS
+        for mask in masks
+    ]
+
+
+def test_masks_with_a_feature_axis_or_one_row():
+    np.testing.assert_equal(oddly_shaped_masks(), on_stock(oddly_shaped_masks))
+
+
+def save(path):
+    stack = [keras.Input((4, 2)), layers.Masking(), layers.GRU(3, return_sequences=True)]
+    model = seeded(keras.Sequential([*stack, layers.LSTM(3)]))
+    predictions = model.predict(X * MIXED[:, :, None], verbose=0)
+    model.save(path)
+    return predictions
+
+
+def load_and_predict(path):
+    return keras.models.load_model(path).predict(X * MIXED[:, :, None], verbose=0)
+
+
+@pytest.mark.parametrize("name", ["saved_model", "model.h5", "model.keras"])
+def test_stock_loads_what_we_save(name, tmp_path):
+    predictions = save(str(tmp_path / name))
+    loaded = on_stock(load_and_predict, str(tmp_path / name))
+    np.testing.assert_allclose(loaded, predictions, atol=1e-5, equal_nan=False)
+
+
+def ops_in_a_saved_model(path):
+    save(path)
+    saved = saved_model_pb2.SavedModel.FromString(Path(path, "saved_model.pb").read_bytes())
+    functions = saved.meta_graphs[0].graph_def.library.function
+    return collections.Counter(node.op for function in functions for node in function.node_def)
+
+
+def test_a_saved_model_holds_the_ops_that_stocks_does(tmp_path):
+    ours = in_new_process(ops_in_a_saved_model, str(tmp_path / "ours"))
+    assert ours["CudnnRNNV3"] > 0
+    assert ours == on_stock(ops_in_a_saved_model, str(tmp_path / "stock"))

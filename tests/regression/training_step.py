@@ -1,0 +1,66 @@
+"""One training step of a masked LSTM, and what it costs. `make bench-gpu` uses it too."""
+
+import os
+import re
+import sys
+import tempfile
+
+import numpy as np
+import tensorflow as tf
+
+import device
+from other_process import in_new_process
+
+PADDINGS = ("right-padded", "empty-row", "left-padded")
+
+
+def mask_for(padding, rows, steps):
+    lengths = np.random.RandomState(0).randint(steps // 2, steps + 1, size=(rows, 1))
+    lengths[0], lengths[-1] = steps, 0 if padding == "empty-row" else steps // 2
+    mask = np.arange(steps) < lengths
+    return mask[:, ::-1] if padding == "left-padded" else mask
+
+
+def make_step(padding, rows, steps, features, units):
+    """A function that trains once and waits for the result. It has already been traced."""
+    layer = tf.keras.layers.LSTM(units)
+    layer.build((rows, steps, features))
+    x = tf.constant(np.random.RandomState(0).rand(rows, steps, features), tf.float32)
+    mask = tf.constant(mask_for(padding, rows, steps))
+
+    @tf.function(autograph=False)
+    def train(x, mask):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(layer(x, mask=mask))
+        weights = layer.trainable_weights
+        for weight, gradient in zip(weights, tape.gradient(loss, weights)):
+            weight.assign_sub(1e-3 * gradient)
+        return loss
+
+    def step():
+        return train(x, mask).numpy()
+
+    step()
+    return step
+
+
+def counts(padding, steps):
+    """The ops that one step runs on the simulated GPU, and its calls to cuDNN and the driver."""
+    settings = {"TF_CPP_VMODULE": "executor=1", "TF_CPP_MIN_LOG_LEVEL": "0"}
+    return in_new_process(_count, padding, steps, **settings)
+
+
+def _count(padding, steps):
+    def cudnn_calls():
+        return device.cudnn().simgpu_forward_calls() + device.cudnn().simgpu_backward_calls()
+
+    with tempfile.TemporaryFile() as log:
+        # The executor logs each op that it runs.
+        os.dup2(log.fileno(), sys.stderr.fileno())
+        step = make_step(padding, 8, steps, 2, 3)
+        copies = device.device_operations_of(step)
+        start, calls = os.fstat(log.fileno()).st_size, cudnn_calls()
+        step()
+        log.seek(start)
+        ops = len(re.findall(rb"Process node: ", log.read()))
+    return {"ops": ops, "cudnn_calls": cudnn_calls() - calls, "device_copies": copies}
