@@ -8,7 +8,7 @@ option = $(if $($(2)),--$(1)="$$$(2)")
 ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 
-.PHONY: help wheel verify check test bench lock tools dev-tools
+.PHONY: help wheel verify check test bench bench-gpu lock tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -34,6 +34,9 @@ test: check wheel verify ## Build the wheel and run every test
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
 	@$(VENV) benchmarks/build_speed.py $(WITH_ENGINE)
+
+bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
+	@$(VENV) benchmarks/gpu_speed.py $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
 
 lock: tools ## Rewrite requirements/ from pyproject.toml
 	$(VENV) -m uv pip compile -q --no-header --generate-hashes pyproject.toml -o requirements/tools.txt

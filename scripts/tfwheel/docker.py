@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache as memoized
 from pathlib import Path
 
@@ -78,7 +78,11 @@ def mount(source: Path, target: str | Path, *, writable: bool = False) -> str:
 
 
 def run(
-    image: str, options: Sequence[str], argv: process.Argv, env: Mapping[str, str] | None = None
+    image: str,
+    options: Sequence[str],
+    argv: process.Argv,
+    env: Mapping[str, str] | None = None,
+    on_line: Callable[[str], None] | None = None,
 ) -> process.Finished:
     """Run as the caller, so that the files written are the caller's."""
     name = f"tfwheel-{secrets.token_hex(6)}"
@@ -86,7 +90,7 @@ def run(
     command += ["--security-opt=no-new-privileges", *options]
     command += [f"--env={key}={value}" for key, value in (env or {}).items()]
     try:
-        return process.run([*command, image, *argv])
+        return process.run([*command, image, *argv], on_line=on_line)
     except BaseException:
         # Ending the client leaves its container running.
         subprocess.run(["docker", "rm", "--force", name], capture_output=True, check=False)

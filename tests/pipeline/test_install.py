@@ -10,7 +10,7 @@ from support.command import call, succeeded, tfwheel
 from tfwheel import resources
 from tfwheel.files import digests_in, sha256_of
 from tfwheel.pack import built_wheels
-from tfwheel.verify import stock_python
+from tfwheel.verify.environment import stock_python
 
 UV = [sys.executable, "-m", "uv"]
 EMPTY_ROW = """

@@ -10,7 +10,7 @@ from tfwheel.compile import compile_library
 from tfwheel.patch import Tree, patch_source
 from tfwheel.patch.apply import Outcome, reverse_patch
 from tfwheel.patch.series import load_series
-from tfwheel.verify import stock_python
+from tfwheel.verify.environment import stock_python
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ Nothing here or in a fixture may touch the GPU: each test runs in a fork of this
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 import tensorflow as tf
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--device", choices=["gpu", "simulated"], required=True)
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
+    parser.addoption("--count-into", help="a file for the number of tests that should run")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -32,6 +34,8 @@ def pytest_collection_modifyitems(config, items):
         (dropped if unwanted else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
+    if config.option.count_into:
+        Path(config.option.count_into).write_text(str(len(kept)))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,9 +1,12 @@
 """One training step of a masked LSTM, and what it costs. `make bench-gpu` uses it too."""
 
+import json
 import os
 import re
+import statistics
 import sys
 import tempfile
+import timeit
 
 import numpy as np
 import tensorflow as tf
@@ -64,3 +67,19 @@ def _count(padding, steps):
         log.seek(start)
         ops = len(re.findall(rb"Process node: ", log.read()))
     return {"ops": ops, "cudnn_calls": cudnn_calls() - calls, "device_copies": copies}
+
+
+def milliseconds(padding, shape, repeats):
+    """The median time of one step, for a real GPU."""
+    step = make_step(padding, *shape)
+    return 1000 * statistics.median(timeit.repeat(step, number=1, repeat=repeats + 20)[20:])
+
+
+if __name__ == "__main__":
+    import training_step  # By name, so that a new process can import it too.
+
+    if sys.argv[1] == "simulated":
+        figures = {kind: [training_step.counts(kind, n) for n in (10, 100)] for kind in PADDINGS}
+    else:
+        figures = {kind: milliseconds(kind, (256, 144, 130, 88), 100) for kind in PADDINGS}
+    print("\nfigures:", json.dumps(figures))

@@ -10,6 +10,7 @@ import click
 from tfwheel import resources
 from tfwheel.compile.engine import EngineChoice
 from tfwheel.matrix import Target, load_matrix
+from tfwheel.verify.device import DeviceChoice
 
 Command = Callable[..., None]
 
@@ -32,6 +33,14 @@ engine_option = click.option(
     default="auto",
     show_default=True,
     help="Where to compile. auto uses Docker if an engine answers.",
+)
+
+device_option = click.option(
+    "--device",
+    type=click.Choice(DeviceChoice, case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="auto uses a real GPU if there is one.",
 )
 
 

@@ -47,6 +47,10 @@ class Engine:
                 self._image = self._find_image()
                 self._chosen = True
 
+    def uses_docker(self) -> bool:
+        self.start()
+        return self._image is not None
+
     def run(self, job: Job) -> process.Finished:
         self.start()
         return _run_in_container(job, self._image) if self._image else _run_on_host(job)

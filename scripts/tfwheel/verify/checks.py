@@ -1,0 +1,71 @@
+"""What verification checks besides the regression suite."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfwheel import process
+from tfwheel.cache import Cache
+from tfwheel.errors import VerifyError
+from tfwheel.manifest import PatchRecord
+from tfwheel.patch.apply import Outcome
+from tfwheel.report import Result, SuiteRun
+from tfwheel.verify.runner import Runner
+
+SIMULATED_GPU = "Simulated GPU"
+# In a process of its own, which keeps its memory and its 1.4 GB of temporary files apart.
+_AUDIT = """\
+import pathlib, sys, tempfile
+from tfwheel.compile.audit import platform_problem
+tempfile.tempdir = sys.argv[2]
+sys.exit(platform_problem(pathlib.Path(sys.argv[1])))
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceFacts:
+    name: str
+    driver: str
+    cudnn: str
+
+
+def _result(name: str, problem: str) -> Result:
+    return Result(name=name, outcome="failed" if problem else "passed", detail=problem)
+
+
+def check_platform_tag(wheel: Path, cache: Cache) -> Result:
+    with cache.scratch(f"audit-{wheel.name}") as scratch:
+        audit = process.run([sys.executable, "-c", _AUDIT, wheel, scratch])
+    return _result("auditwheel", "" if audit.ok else audit.tail(3) or f"status {audit.status}")
+
+
+def check_device(python: Path, runner: Runner) -> tuple[Result, DeviceFacts]:
+    """Asks tf-rnn-doctor what the tests are about to run on."""
+    doctor = runner.run([python, "-m", "tf_rnn_doctor", "--json"])
+    try:
+        report = json.loads(doctor.output[doctor.output.index("{") :])
+    except ValueError:
+        remedy = "With a GPU, Docker needs NVIDIA's container toolkit. ENGINE=host needs neither."
+        raise VerifyError(f"Could not start the tests:\n{doctor.tail(5)}", remedy) from None
+    cudnn = [entry for entry in report["libraries"] if entry["name"].startswith("libcudnn.")]
+    facts = DeviceFacts(
+        name=", ".join(report["gpus"]) or "none",
+        driver=f"{report['driver']['release'] or runner.device}, CUDA {report['driver']['cuda']}",
+        cudnn=str(cudnn[0]["version"]) if cudnn else "none",
+    )
+    faults = [found["cause"] for found in report["findings"] if found["severity"] == "fault"]
+    if (facts.name == SIMULATED_GPU) != (runner.device == "simulated"):
+        faults.append(f"The device should be {runner.device}, and is {facts.name}.")
+    return _result("device", " ".join(faults)), facts
+
+
+def check_coverage(runs: Sequence[SuiteRun], patches: Sequence[PatchRecord]) -> Result:
+    shown = {test.fixes for run in runs if run.wheel == "stock" for test in run.tests}
+    problems = [
+        f"No test shows the stock wheel failing without {patch.name}."
+        for patch in patches
+        if patch.outcome is Outcome.APPLIED and patch.name not in shown
+    ]
+    return _result("patch coverage", " ".join(problems))

@@ -1,0 +1,62 @@
+"""Our wheels and the stock ones, installed side by side, and the devices to run them on."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfwheel import console, docker
+from tfwheel.cache import Cache
+from tfwheel.compile.engine import Engine
+from tfwheel.fetch import Inputs
+from tfwheel.matrix import Target
+from tfwheel.verify.environment import create_environment, stock_python
+from tfwheel.verify.runner import Device, Runner
+from tfwheel.verify.simulator import build_simulator, simulator_environment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testbed:
+    ours: Path
+    stock: Path
+    simulated: Runner
+    gpu: Runner | None
+
+
+@contextmanager
+def set_up(
+    target: Target,
+    wheels: Sequence[Path],
+    inputs: Inputs,
+    *,
+    real_gpu: bool,
+    engine: Engine,
+    cache: Cache,
+) -> Iterator[Testbed]:
+    simulator = build_simulator(target.row, inputs, engine, cache)
+    stock = stock_python(target, inputs, cache)
+    image = docker.image("test", cache) if engine.uses_docker() else None
+    with cache.scratch(f"verify-{target.row.stack}") as scratch:
+        with console.step("Install the wheel into a clean environment"):
+            requirement = "tensorflow[and-cuda]" if real_gpu else "tensorflow"
+            ours = create_environment(scratch / "env", target.python, wheels, [requirement], cache)
+
+        def runner(device: Device, settings: dict[str, str]) -> Runner:
+            settings["TFWHEEL_STOCK_PYTHON"] = str(stock)
+            return Runner(
+                device=device, settings=settings, image=image, scratch=scratch, cache=cache
+            )
+
+        yield Testbed(
+            ours=ours,
+            stock=stock,
+            simulated=runner("simulated", simulator_environment(simulator)),
+            gpu=runner("gpu", _nvidia_libraries(scratch / "env")) if real_gpu else None,
+        )
+
+
+def _nvidia_libraries(environment: Path) -> dict[str, str]:
+    """Lends the wheel's CUDA libraries to the stock twin, so that both use the same cuDNN."""
+    folders = [*map(str, sorted(environment.glob("lib/*/site-packages/nvidia/*/lib")))]
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, [*folders, os.getenv("LD_LIBRARY_PATH")]))}
