@@ -3,12 +3,12 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-export CUDA CUDNN PY ENGINE DEVICE DIST
+export CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT
 option = $(if $($(2)),--$(1)="$$$(2)")
 ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 
-.PHONY: help wheel verify check test bench bench-gpu lock tools dev-tools
+.PHONY: help wheel verify publish release serve matrix check test bench bench-gpu lock tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -16,12 +16,24 @@ help: ## List the targets
 	@echo
 	@echo "  Variables: CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
+	@echo "             CHANNEL=stable|staging INDEX=folder|URL PORT=8080"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
 	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE)
 
 verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
 	@$(TFWHEEL) verify $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+
+publish: tools ## Publish the verified wheels to INDEX, and write dist/release/
+	@$(TFWHEEL) publish $(ROW) $(call option,channel,CHANNEL) $(call option,index,INDEX)
+
+release: wheel verify publish ## Build, verify and publish
+
+serve: tools ## Serve the index on loopback, behind a password
+	@$(TFWHEEL) serve $(call option,dist,DIST) $(call option,index,INDEX) $(call option,port,PORT)
+
+matrix: tools ## Show the rows and their patches; JSON=1 for CI
+	@$(TFWHEEL) matrix $(if $(JSON),--json)
 
 check: dev-tools ## Lint, types and unit tests, in under a minute
 	$(VENV) -m ruff check .
@@ -34,6 +46,7 @@ test: check wheel verify ## Build the wheel and run every test
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
 	@$(VENV) benchmarks/build_speed.py $(WITH_ENGINE)
+	@$(VENV) benchmarks/publish_speed.py
 
 bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
 	@$(VENV) benchmarks/gpu_speed.py $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)

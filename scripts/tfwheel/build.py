@@ -4,11 +4,12 @@ from pathlib import Path
 
 from tfwheel import resources
 from tfwheel.cache import Cache
-from tfwheel.compile import compile_library
+from tfwheel.compile import TAKE_OVER_HEADER, compile_library
 from tfwheel.compile.engine import Engine
 from tfwheel.fetch import fetch
+from tfwheel.files import read_edited_text, sha256_of
 from tfwheel.matrix import Pin, Target
-from tfwheel.pack import Changes, Wheel, pack
+from tfwheel.pack import DOCTOR, Changes, Wheel, pack
 from tfwheel.patch import patch_source, patch_wheel_files
 from tfwheel.patch.series import load_series
 
@@ -29,7 +30,7 @@ def build(
     library = compile_library(row, inputs, tree, engine, cache)
 
     folder = dist / row.stack
-    keras = Changes(trees=[masking], inputs=[row.keras])
+    keras = Changes(trees=[masking], inputs=[row.keras, *_overlay_files("cudnn_masking.py")])
     tensorflow = Changes(
         trees=[loader],
         inputs=_compile_inputs(target),
@@ -47,4 +48,11 @@ def _compile_inputs(target: Target) -> list[Pin]:
     row, matrix = target.row, target.matrix
     wheels = [target.official_wheel, row.wheels[row.python], row.cudnn_headers]
     sources = [Pin(file=name, sha256=digest) for name, digest in matrix.source.files.items()]
-    return [*wheels, *sources, *matrix.toolchain.packages]
+    ours = _overlay_files(TAKE_OVER_HEADER, f"{DOCTOR}.py")
+    sources.append(matrix.source.debian)
+    return [*wheels, *sources, *matrix.toolchain.packages, *ours]
+
+
+def _overlay_files(*names: str) -> list[Pin]:
+    texts = {name: read_edited_text(resources.OVERLAY / name) for name in names}
+    return [Pin(file=f"overlay/{name}", sha256=sha256_of(texts[name].encode())) for name in names]

@@ -31,6 +31,10 @@ class VerifyError(TfwheelError):
     exit_code = 6
 
 
+class PublishError(TfwheelError):
+    exit_code = 7
+
+
 class DiskFullError(TfwheelError):
     exit_code = 8
 

@@ -27,10 +27,11 @@ class Manifest(Model):
     format: Literal[1] = 1
     project: str
     version: str
+    requirement: str  # What to give pip.
     stack: str
     cuda: str
     cudnn: str
-    inputs: tuple[Pin, ...]
+    inputs: tuple[Pin, ...]  # The first is what this wheel is a changed copy of.
     patches: tuple[PatchRecord, ...]
     commands: tuple[tuple[str, ...], ...]
     files: tuple[Pin, ...]

@@ -1,4 +1,4 @@
-"""Installing our wheel, and tfwheel itself, as users do. `make verify` installs with uv."""
+"""Installing our wheel, and tfwheel itself, as users do. test_release.py installs from an index."""
 
 import shlex
 import shutil
@@ -38,15 +38,6 @@ def run_empty_row(python, environment, *paths):
 def test_the_build_ends_with_size_and_digest(dist, wheel):
     summary = f"{wheel.stat().st_size / 1e6:.1f} MB, sha256 {sha256_of(wheel)}"
     assert summary in dist.with_name("output").read_text()
-
-
-def test_pip_installs_the_printed_pin(printed_arguments, new_python, on_simulator):
-    # Without the extra, whose 2 GB of CUDA libraries the next test resolves.
-    arguments = [argument.replace("[and-cuda]", "") for argument in printed_arguments]
-    pip = [sys.executable, "-m", "pip", "--python", new_python]
-    call(*pip, "install", "--no-compile", *arguments)
-    assert "No broken requirements" in call(*pip, "check")
-    assert str(new_python.parent.parent) in run_empty_row(new_python, on_simulator)
 
 
 def test_and_cuda_resolves_to_cudnn_8_9(printed_arguments):

@@ -55,6 +55,7 @@ def test_the_complete_list_of_differences_from_the_official_wheel(wheel, inputs)
         LIBRARY,
         "tf_rnn_doctor.py",
         f"{INFO}/NOTICE",
+        f"{INFO}/sboms/tfwheel.cdx.json",
         f"{INFO}/tfwheel/LICENSE",
         f"{INFO}/tfwheel/manifest.json",
         *(f"{INFO}/tfwheel/patches/{name}" for name in PATCHES),
@@ -74,6 +75,7 @@ def test_the_complete_list_of_differences_from_the_official_keras(wheel, inputs)
     assert ours.keys() - official.keys() == {
         f"{rnn}/cudnn_masking.py",
         f"{info}/NOTICE",
+        f"{info}/sboms/tfwheel.cdx.json",
         f"{info}/tfwheel/LICENSE",
         f"{info}/tfwheel/manifest.json",
         f"{info}/tfwheel/patches/keras/0001-any-mask.patch",

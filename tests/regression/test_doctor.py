@@ -123,7 +123,7 @@ def test_no_memory_left_for_cudnn():
 
 
 GROWTH = {
-    "call": "tf.config.experimental.set_memory_growth(tf.config.list_physical_devices('GPU')[0], 1)",
+    "call": "tf.config.experimental.set_memory_growth(*tf.config.list_physical_devices('GPU'), 1)",
     "variable": "os.environ['TF_FORCE_GPU_ALLOW_GROWTH'] = 'true'",
 }
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import statistics
 import sys
 import tempfile
@@ -58,14 +57,14 @@ def _count(padding, steps):
         return device.cudnn().simgpu_forward_calls() + device.cudnn().simgpu_backward_calls()
 
     with tempfile.TemporaryFile() as log:
-        # The executor logs each op that it runs.
+        # The executor logs each op, and calls those of a branch not taken dead.
         os.dup2(log.fileno(), sys.stderr.fileno())
         step = make_step(padding, 8, steps, 2, 3)
         copies = device.device_operations_of(step)
         start, calls = os.fstat(log.fileno()).st_size, cudnn_calls()
         step()
         log.seek(start)
-        ops = len(re.findall(rb"Process node: ", log.read()))
+        ops = sum(b"Process node: " in line and b" is dead" not in line for line in log)
     return {"ops": ops, "cudnn_calls": cudnn_calls() - calls, "device_copies": copies}
 
 

@@ -1,5 +1,8 @@
 """Tiny wheels."""
 
+import os
+from unittest import mock
+
 from wheel.wheelfile import WheelFile
 
 
@@ -7,7 +10,7 @@ def make_wheel(folder, project="demo", version="1.0", files=None, metadata="", t
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{project}-{version}-{tag}.whl"
     info = f"{project}-{version}.dist-info"
-    with WheelFile(path, "w") as wheel:
+    with mock.patch.dict(os.environ, SOURCE_DATE_EPOCH="1600000000"), WheelFile(path, "w") as wheel:
         for name, content in (files or {f"{project}/__init__.py": b""}).items():
             wheel.writestr(name, content)
         header = f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n{metadata}"

@@ -14,7 +14,11 @@ import click
 from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.cli.build import build_command
+from tfwheel.cli.matrix import matrix_command
+from tfwheel.cli.publish import publish_command
+from tfwheel.cli.serve import serve_command
 from tfwheel.cli.verify import verify_command
+from tfwheel.cli.yank import yank_command
 from tfwheel.errors import DiskFullError, TfwheelError, UsageError
 
 INTERRUPTED = 130
@@ -25,7 +29,14 @@ def tfwheel() -> None:
     """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
 
 
-for command in (build_command, verify_command):
+for command in (
+    build_command,
+    verify_command,
+    publish_command,
+    yank_command,
+    serve_command,
+    matrix_command,
+):
     tfwheel.add_command(command)
 
 

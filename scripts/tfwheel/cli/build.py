@@ -11,6 +11,7 @@ from tfwheel.build import build
 from tfwheel.cache import Cache
 from tfwheel.cli.options import dist_option, engine_option, target_options
 from tfwheel.compile.engine import Engine, EngineChoice
+from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
 
 
@@ -35,6 +36,6 @@ def build_command(target: Target, engine: EngineChoice, dist: Path, patches: Pat
     for wheel in wheels:
         size = console.megabytes(wheel.path.stat().st_size)
         click.echo(f"  {wheel.path}\n    {size}, sha256 {wheel.sha256}")
-    pin = f"tensorflow[and-cuda]=={target.row.version}"
+    pin = read_manifest(wheels[0].path).requirement
     command = ["pip", "install", "--find-links", str(wheels[0].path.parent), pin]
     click.echo(f"\nInstall it on Python {target.python}:\n  {shlex.join(command)}")

@@ -9,7 +9,10 @@ import click
 
 from tfwheel import resources
 from tfwheel.compile.engine import EngineChoice
+from tfwheel.errors import UsageError
 from tfwheel.matrix import Target, load_matrix
+from tfwheel.publish import is_url
+from tfwheel.publish.gate import Channel
 from tfwheel.verify.device import DeviceChoice
 
 Command = Callable[..., None]
@@ -42,6 +45,21 @@ device_option = click.option(
     show_default=True,
     help="auto uses a real GPU if there is one.",
 )
+
+channel_option = click.option(
+    "--channel",
+    type=click.Choice(Channel, case_sensitive=False),
+    default="stable",
+    show_default=True,
+    help="stable needs a real GPU's report.",
+)
+index_option = click.option("--index", help="A folder or a server's URL.  [default: DIST/index]")
+
+
+def index_folder(index: str | None, dist: Path) -> Path:
+    if index and is_url(index):
+        raise UsageError("This works only on a folder index.", "On a server, use its own tools.")
+    return Path(index).expanduser().resolve() if index else dist / "index"
 
 
 def target_options(command: Command) -> Command:

@@ -58,7 +58,7 @@ def built_wheels(target: Target, dist: Path) -> list[Path]:
 
 def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache) -> Wheel:
     repack, library = Repack(official, row.local_version), changes.library
-    original = repack.official_dist_info()
+    original = repack.official_dist_info
     files = {name: content for tree in changes.trees for name, content in tree.read().items()}
     dist_info = {
         "METADATA": edit_metadata(

@@ -1,4 +1,4 @@
-"""What a wheel says about its own changes: manifest, patches, notice and licence."""
+"""What a wheel says about its own changes: manifest, SBOM, patches, notice and licence."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from tfwheel import resources
 from tfwheel.files import read_edited_text, sha256_of
 from tfwheel.manifest import MANIFEST_PATH, Manifest, PatchRecord
 from tfwheel.matrix import Pin, Row
+from tfwheel.pack.sbom import SBOM_PATH, sbom
 from tfwheel.pack.wheel import Repack
 from tfwheel.patch import Tree
 
@@ -21,9 +22,12 @@ def describe_changes(
 ) -> dict[str, bytes]:
     """Files for the .dist-info folder, by their names inside it."""
     patches = [entry for tree in trees for entry in tree.patches]
+    project = repack.stem.partition("-")[0]
+    extra = "[and-cuda]" if b"Extra: and-cuda" in repack.official_dist_info["METADATA"] else ""
     manifest = Manifest(
-        project=repack.stem.partition("-")[0],
+        project=project,
         version=repack.version,
+        requirement=f"{project}{extra}=={repack.version}",
         stack=row.stack,
         cuda=row.cuda,
         cudnn=row.cudnn,
@@ -45,6 +49,7 @@ def describe_changes(
     return {
         MANIFEST_PATH: manifest.model_dump_json(indent=2).encode() + b"\n",
         "tfwheel/LICENSE": read_edited_text(resources.LICENSE).encode(),
+        SBOM_PATH: sbom(manifest),
         "NOTICE": _notice(repack, manifest).encode(),
         **{f"tfwheel/patches/{patch.name}.patch": patch.text.encode() for patch, _ in patches},
     }

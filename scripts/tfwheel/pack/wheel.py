@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZipFile
@@ -42,6 +43,7 @@ class Repack:
             return name.replace(self.official_stem, self.stem, 1)
         return name
 
+    @cached_property
     def official_dist_info(self) -> dict[str, bytes]:
         prefix = f"{self.official_stem}.dist-info/"
         with ZipFile(self.official) as archive:

@@ -1,0 +1,115 @@
+name: release
+
+# Never on a pull request: this is the only workflow that reaches the GPU runners.
+on:
+  push:
+    tags: ["v*"]
+
+permissions: {}
+
+concurrency:
+  group: release
+
+jobs:
+  plan:
+    name: List the wheels
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    outputs:
+      matrix: ${{ steps.list.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - id: list
+        run: |
+          matrix=$(make -s matrix JSON=1)
+          echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
+
+  build:
+    name: Build ${{ matrix.stack }}, Python ${{ matrix.py }}
+    needs: plan
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    env:
+      CUDA: ${{ matrix.cuda }}
+      CUDNN: ${{ matrix.cudnn }}
+      PY: ${{ matrix.py }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - run: make wheel ENGINE=docker
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        with:
+          name: wheels-${{ matrix.stack }}-${{ matrix.py }}
+          path: dist/*/*.whl
+          compression-level: 0
+          if-no-files-found: error
+
+  verify:
+    name: Verify ${{ matrix.stack }}, Python ${{ matrix.py }}
+    needs: [plan, build]
+    # Each stack's label goes on runners whose GPU its CUDA supports.
+    runs-on: [self-hosted, gpu, "${{ matrix.stack }}"]
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    env:
+      CUDA: ${{ matrix.cuda }}
+      CUDNN: ${{ matrix.cudnn }}
+      PY: ${{ matrix.py }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+        with:
+          name: wheels-${{ matrix.stack }}-${{ matrix.py }}
+          path: dist
+      - run: make verify DEVICE=gpu ENGINE=docker
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        if: ${{ !cancelled() }}
+        with:
+          name: report-${{ matrix.stack }}-${{ matrix.py }}
+          path: |
+            dist/*/*.report.json
+            dist/*/*.junit.xml
+
+  publish:
+    name: Publish and attest
+    needs: verify
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      attestations: write # To store the attestations.
+      contents: write # To create the release.
+      id-token: write # To sign the attestations.
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          persist-credentials: false
+      - run: ci/free-disk
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+        with:
+          path: dist
+          merge-multiple: true
+      - run: ci/publish-reported
+        env:
+          INDEX: ${{ vars.INDEX }}
+          TFWHEEL_INDEX_USERNAME: ${{ secrets.INDEX_USERNAME }}
+          TFWHEEL_INDEX_PASSWORD: ${{ secrets.INDEX_PASSWORD }}
+      - uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
+        with:
+          subject-checksums: dist/release/SHA256SUMS
+      - run: ci/attach-artifacts
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,72 @@
+"""Which wheels may be published, and to which channel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from tfwheel.errors import PublishError, describe_invalid
+from tfwheel.files import sha256_of
+from tfwheel.manifest import Manifest, PatchRecord, read_manifest
+from tfwheel.pack import Wheel
+from tfwheel.report import Report, beside
+
+
+class Channel(StrEnum):
+    STABLE = "stable"
+    STAGING = "staging"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    """Wheels that passed the gate. The first is the one that users ask for, and pins the rest."""
+
+    wheels: tuple[Wheel, ...]
+    manifests: tuple[Manifest, ...]
+    report: Report
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.manifests[0]
+
+    @property
+    def patches(self) -> list[PatchRecord]:
+        return [patch for manifest in self.manifests for patch in manifest.patches]
+
+
+def admit(paths: Sequence[Path], channel: Channel) -> Release:
+    manifests = tuple(map(read_manifest, paths))
+    name, path = paths[0].name, beside(paths[0], ".report.json")
+    verify = f"Run `make verify CUDA={manifests[0].cuda}`"
+    try:
+        report = Report.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise PublishError(f"{name} has no report: {path} is missing.", f"{verify}.") from None
+    except ValueError as error:
+        problem = f"The report {path} is partial or damaged: {describe_invalid(error)[:300]}"
+        raise PublishError(problem, f"{verify} again.") from None
+
+    wheels = tuple(Wheel(path=path, sha256=sha256_of(path)) for path in paths)
+    tested = {pin.file: pin.sha256 for pin in report.wheels}
+    for wheel in wheels:
+        if tested.get(wheel.path.name) != wheel.sha256:
+            problem = f"The report is for other bytes than {wheel.path.name} ({wheel.sha256})."
+            raise PublishError(problem, f"{verify} again.")
+    if failures := report.failures():
+        problem = f"{name} failed verification: {failures[0].splitlines()[0].rstrip(':')}."
+        raise PublishError(problem, f"All {len(failures)} failures are in {path}.")
+    if gaps := report.gaps():
+        raise PublishError(f"The report on {name} is partial. {gaps[0]}", f"{verify} again.")
+    if channel is Channel.STABLE and report.device != "gpu":
+        raise PublishError(
+            f"{name} was tested only on a simulated GPU, and the stable channel needs a real one.",
+            f"{verify} on a machine with a GPU, or publish with CHANNEL=staging.",
+        )
+    return Release(wheels=wheels, manifests=manifests, report=report)
+
+
+def changed_bytes(name: str, where: str) -> PublishError:
+    return PublishError(
+        f"{where} already holds {name}, built differently. A published file never changes.",
+        "Raise the row's `revision` in matrix.toml, and build again.",
+    )
