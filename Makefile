@@ -8,7 +8,7 @@ option = $(if $($(2)),--$(1)="$$$(2)")
 ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 
-.PHONY: help wheel verify publish release serve matrix check test bench bench-gpu lock tools dev-tools
+.PHONY: help wheel wheels verify publish release serve matrix check test test-all clean bench bench-gpu lock tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -20,6 +20,9 @@ help: ## List the targets
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
 	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE)
+
+wheels: tools ## Build every row, going on past a failed one
+	@$(TFWHEEL) build --all $(call option,dist,DIST) $(WITH_ENGINE)
 
 verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
 	@$(TFWHEEL) verify $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
@@ -44,12 +47,18 @@ check: dev-tools ## Lint, types and unit tests, in under a minute
 test: check wheel verify ## Build the wheel and run every test
 	$(VENV) -m pytest -q --durations=5 tests/pipeline
 
+test-all: wheels ## Verify every row: stock fails, ours passes
+	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
+
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
-	@$(VENV) benchmarks/build_speed.py $(WITH_ENGINE)
+	@$(VENV) benchmarks/build_speed.py $(call option,cuda,CUDA) $(WITH_ENGINE)
 	@$(VENV) benchmarks/publish_speed.py
 
 bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
 	@$(VENV) benchmarks/gpu_speed.py $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+
+clean: tools ## Report and free cache space, keeping the downloads
+	@$(TFWHEEL) clean
 
 lock: tools ## Rewrite requirements/ from pyproject.toml
 	$(VENV) -m uv pip compile -q --no-header --generate-hashes pyproject.toml -o requirements/tools.txt

@@ -20,8 +20,8 @@ from tfwheel.compile.clang import run_clang
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.fetch import Inputs, fetch
 from tfwheel.matrix import Target
-from tfwheel.patch import Tree, patch_source
-from tfwheel.patch.series import load_series
+from tfwheel.patch import Tree, patch_kernel
+from tfwheel.patch.plan import plan_for
 from tfwheel.process import in_parallel
 
 # VmHWM, because ru_maxrss would include the parent's memory at the fork.
@@ -62,8 +62,7 @@ def main(target: Target, engine: EngineChoice) -> None:
     row, cache = target.row, Cache.for_user()
     inputs = fetch(target, cache)
     Engine(engine, cache).start()  # The base image is a download.
-    series = load_series(resources.PATCHES / "tensorflow", target.matrix.source.tensorflow)
-    tree = patch_source(inputs.source, series, cache)
+    tree = patch_kernel(inputs.source, plan_for(target.matrix, row, resources.PATCHES), cache)
     outputs: list[str] = []
 
     with cache.scratch("bench") as scratch:

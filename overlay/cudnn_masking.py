@@ -32,7 +32,8 @@ def loaded_cudnn_version() -> int | None:
         if sys.platform == "win32":
             library = ctypes.CDLL(build["cudnn_dll_name"])
         else:
-            library = ctypes.CDLL(f"libcudnn.so.{build['cudnn_version']}", os.RTLD_NOLOAD)
+            # 2.22 no longer records its cuDNN.
+            library = ctypes.CDLL(f"libcudnn.so.{build.get('cudnn_version', 9)}", os.RTLD_NOLOAD)
         return int(library.cudnnGetVersion())
     except (OSError, KeyError, AttributeError):
         return None
@@ -190,3 +191,36 @@ def run_keras2(on_cudnn: Callable[..., Any], slow_loop: Callable[..., Any], argu
 
     otherwise = rerouted if _may_reroute() else lambda: slow_loop(**arguments)
     return tf.cond(suits_cudnn, lambda: on_cudnn(**{**plain, "mask": mask}), otherwise)
+
+
+def run_keras3(layer: Any, on_cudnn: Callable[..., Any], slow_loop: Callable[[], Any]) -> Any:
+    """Wraps the TensorFlow back end's `lstm` or `gru`, for a call that has a mask."""
+
+    def run(inputs: Tensor, *states_and_mask: Tensor, **options: Any) -> Any:
+        *states, mask = states_and_mask
+        if not _has_gpu() or not _marks_whole_steps(mask):
+            raise NotImplementedError  # Keras's way to ask for the slow loop.
+        mask, suits_cudnn = _normalize(mask, inputs, time_major=False)
+
+        def cudnn(compacted: Tensor, states: list[Tensor], filled: Tensor) -> Any:
+            return on_cudnn(compacted, *states, filled, **{**options, "go_backwards": False})[1:]
+
+        def rerouted() -> Any:
+            return _run_compacted(
+                cudnn,
+                inputs,
+                states,
+                mask,
+                go_backwards=options["go_backwards"],
+                zero_output_for_mask=layer.zero_output_for_mask,
+                return_sequences=options["return_sequences"],
+            )
+
+        def slow() -> Any:
+            last_output, outputs, final = slow_loop()
+            return last_output, outputs, list(final)
+
+        otherwise = rerouted if _may_reroute() else slow
+        return tf.cond(suits_cudnn, lambda: on_cudnn(inputs, *states, mask, **options), otherwise)
+
+    return run

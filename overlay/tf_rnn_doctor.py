@@ -174,6 +174,8 @@ def gather(script: list[str], record: Record) -> None:
         record(import_error=f"{type(error).__name__}: {error}")
         return
     build = dict(getattr(tf.sysconfig, "get_build_info", dict)())
+    # 2.22 no longer records these, and releases before 2.3 did not yet.
+    cuda, cudnn = ("12", "9") if _numbers(tf.__version__) >= (2, 18) else ("10.1", "7")
     registry = import_module("tensorflow.python.framework.kernels")
     labels = [kernel.label for kernel in registry.get_registered_kernels_for_op("NoOp").kernel]
     patches = sorted(label[8:] for label in labels if label.startswith("tfwheel:"))
@@ -181,7 +183,7 @@ def gather(script: list[str], record: Record) -> None:
         tensorflow={
             "version": _installed_version("tensorflow") or tf.__version__,
             "path": str(Path(tf.__file__ or "").parent),
-            "cuda": build.get("cuda_version") if tf.test.is_built_with_cuda() else None,
+            "cuda": build.get("cuda_version", cuda),
             "built_with_cuda": tf.test.is_built_with_cuda(),
         },
         keras={
@@ -189,7 +191,7 @@ def gather(script: list[str], record: Record) -> None:
             "patched": any(name.endswith(".cudnn_masking") for name in sys.modules),
         },
         patches=patches,
-        other_cudnns=_other_cudnns(str(build.get("cudnn_version"))),
+        other_cudnns=_other_cudnns(str(build.get("cudnn_version", cudnn))),
     )
     if script:
         _run_script(tf, script, record)
@@ -246,7 +248,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 
 def _cuda_of(facts: Facts) -> str:
-    cuda = str(facts["tensorflow"]["cuda"] or "10.1")
+    cuda = str(facts["tensorflow"]["cuda"])
     # Windows builds give 64_112 for 11.2.
     return re.sub(r"^64_(\d\d)(\d)$", r"\1.\2", cuda)
 

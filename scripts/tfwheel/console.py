@@ -24,6 +24,13 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:.1f} MB"
 
 
+def table(lines: list[list[str]]) -> str:
+    """Plain text that is also Markdown. The first line is the heading."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines = [lines[0], ["-" * width for width in widths], *lines[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
 @contextmanager
 def step(title: str) -> Iterator[None]:
     note(f"... {title}", style="dim")

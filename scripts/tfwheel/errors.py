@@ -1,5 +1,7 @@
 """Every failure that a user can cause or cure."""
 
+import errno
+
 
 class TfwheelError(Exception):
     """Says what failed and what to try."""
@@ -43,6 +45,15 @@ class DiskFullError(TfwheelError):
             "No space left on the disk. Nothing that was there before has changed.",
             "Free some space, or point TFWHEEL_CACHE or DIST at a larger disk, and try again.",
         )
+
+
+def from_os_error(error: OSError) -> TfwheelError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFullError()
+    if error.filename is None:
+        return TfwheelError(str(error))
+    problem = f"Cannot use {error.filename}: {error.strerror}."
+    return TfwheelError(problem, "Check that path and its permissions, or choose another.")
 
 
 def describe_invalid(error: ValueError) -> str:

@@ -1,6 +1,9 @@
 """Where the matrix, patches, Dockerfiles and test equipment are."""
 
+import glob
 from pathlib import Path
+
+from tfwheel.files import read_edited_text
 
 _PACKAGE = Path(__file__).resolve().parent
 # An installed package carries them; a checkout has them at its top.
@@ -13,3 +16,9 @@ OVERLAY = ROOT / "overlay"
 REGRESSION_SUITE = ROOT / "tests" / "regression"
 SIMULATOR = ROOT / "tests" / "simgpu"
 LICENSE = ROOT / "LICENSE"
+
+
+def overlay_file(name: str) -> bytes:
+    """A file of overlay/, or of a folder in it, with LF line ends."""
+    path = next(OVERLAY.rglob(glob.escape(name)), OVERLAY / name)
+    return read_edited_text(path).encode()

@@ -53,7 +53,7 @@ def wheel(target, dist):
 @pytest.fixture(scope="session")
 def on_simulator(target, inputs, engine, cache):
     """The environment for a process that should see the simulated GPU."""
-    folder = build_simulator(target.row, inputs, engine, cache)
+    folder = build_simulator(target, inputs, engine, cache)
     environment = {**os.environ, **simulator_environment(folder)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     return environment

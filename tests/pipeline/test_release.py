@@ -126,7 +126,12 @@ def test_the_artifacts_name_every_input(index, verified, wheel, target):
     statement = json.loads(beside(artifact, ".intoto.json").read_text())
     named = statement["predicate"]["buildDefinition"]["resolvedDependencies"]
     row, matrix = target.row, target.matrix
-    pins = [*target.repacked, row.cudnn_headers, matrix.source.debian, *matrix.toolchain.packages]
+    pins = [
+        *target.repacked,
+        row.compile.cudnn_headers,
+        matrix.source.debian,
+        *matrix.toolchain.packages,
+    ]
     files = [*resources.PATCHES.glob("tensorflow/*"), *resources.OVERLAY.glob("*.*")]
     digests = {pin.sha256 for pin in pins} | set(map(sha256_of, files))
     assert digests <= {entry["digest"]["sha256"] for entry in named}

@@ -8,30 +8,42 @@ import re
 from pathlib import Path
 
 import pytest
-import tensorflow as tf
 
 pytest.register_assert_rewrite("device", "keras_case", "rnn_case")
 
 import device  # noqa: E402
+import release  # noqa: E402
 from isolation import run_forked  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--device", choices=["gpu", "simulated"], required=True)
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
+    parser.addoption("--upstream", default="", help="those that stock has already")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
     parser.addoption("--count-into", help="a file for the number of tests that should run")
 
 
+def _applies(item, option):
+    """Tests that cannot run on this row or device are left out, so that any skip is a fault."""
+    if item.get_closest_marker("gpu_only" if option.device == "simulated" else "simulated_only"):
+        return False
+    if not all(marker.args[0] for marker in item.iter_markers("only_if")):
+        return False
+    fixes = item.get_closest_marker("fixes")
+    carried = option.patches.split(",")
+    if option.stock:
+        return bool(fixes) and fixes.args[0] in carried
+    needed = [marker.args[0] for name in ("fixes", "needs") for marker in item.iter_markers(name)]
+    return set(needed) <= {*carried, *option.upstream.split(",")}
+
+
 def pytest_collection_modifyitems(config, items):
-    other_device = "gpu_only" if config.option.device == "simulated" else "simulated_only"
     kept, dropped = [], []
     for item in items:
-        fixes = item.get_closest_marker("fixes")
-        if fixes:
+        if fixes := item.get_closest_marker("fixes"):
             item.user_properties.append(("fixes", fixes.args[0]))
-        unwanted = item.get_closest_marker(other_device) or (config.option.stock and not fixes)
-        (dropped if unwanted else kept).append(item)
+        (kept if _applies(item, config.option) else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
     if config.option.count_into:
@@ -45,7 +57,7 @@ def pytest_pyfunc_call(pyfuncitem):
     def test():
         # Tests share the GPU, and compare float32 at its full precision.
         os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
-        tf.config.experimental.enable_tensor_float_32_execution(False)
+        release.use_full_precision()
         device.SIMULATED = pyfuncitem.config.option.device == "simulated"
         pyfuncitem.obj(**arguments)
 
@@ -68,5 +80,7 @@ def _expect_the_fault(item, outcome, text):
 
 
 @pytest.fixture
-def carried_patches(request):
-    return request.config.option.patches.split(",")
+def kernel_fixes(request):
+    """The fixes to the C++ code that should be in force."""
+    names = f"{request.config.option.patches},{request.config.option.upstream}".split(",")
+    return sorted(name for name in names if name.startswith("tensorflow/"))

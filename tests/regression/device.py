@@ -4,11 +4,13 @@ import ctypes
 
 import tensorflow as tf
 
+from release import CUDNN_MAJOR
+
 SIMULATED = False  # Set by conftest.py.
 
 
 def cudnn():
-    return ctypes.CDLL(f"libcudnn.so.{tf.sysconfig.get_build_info()['cudnn_version']}")
+    return ctypes.CDLL(f"libcudnn.so.{CUDNN_MAJOR}")
 
 
 def cudnn_calls(function):
@@ -32,8 +34,8 @@ def device_operations_of(function):
     return counter() - before
 
 
-def sgd(rate):
-    """An optimizer that does not use XLA, which the simulated GPU cannot run."""
+def compile_with_sgd(model, rate):
+    """Without XLA, which the simulated GPU cannot run."""
     optimizer = tf.keras.optimizers.SGD(rate)
     optimizer.jit_compile = False
-    return optimizer
+    model.compile(optimizer, "mse")

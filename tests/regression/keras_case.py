@@ -1,18 +1,25 @@
 """Masked batches for Keras layers, and ways to tell cuDNN from the slow loop."""
 
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from release import HAS_KERAS_3
+
 keras = tf.keras
 layers = keras.layers
-any_mask = pytest.mark.fixes(
-    "keras/0001-any-mask", stock="the slow loop ran|Failed to call ThenRnn"
+STOCK_SYMPTOMS = (
+    "the slow loop ran",
+    "correspond to right-padded sequences",
+    "CUDNN_STATUS_BAD_PARAM|Failed to call (Then|Do)Rnn",
+    # What a failed stream does to the rest of its graph.
+    "RecvAsync is cancelled|SIGABRT",
 )
+any_mask = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(STOCK_SYMPTOMS))
 
 # Full, right-padded, empty, left-padded, with gaps, and with only its last step.
 MIXED = np.array(
@@ -42,14 +49,20 @@ def seeded(model):
 
 
 def built(cell="LSTM", **options):
-    layer = getattr(layers, cell)(3, **options)
+    layer = getattr(layers, cell)(3, recurrent_initializer="zeros", **options)
     layer.build((None, None, 2))
     return seeded(layer)
 
 
 @contextmanager
 def on_the_slow_loop(model):
-    with tf.device("/CPU:0"):
+    with ExitStack() as stack:
+        # Keras 3 calls cuDNN whatever the device.
+        for layer in model._flatten_layers() if HAS_KERAS_3 else []:
+            if hasattr(layer, "use_cudnn"):
+                stack.callback(setattr, layer, "use_cudnn", layer.use_cudnn)
+                layer.use_cudnn = False
+        stack.enter_context(tf.device("/CPU:0"))
         yield
 
 
@@ -65,7 +78,9 @@ def slow_loop_poisoned():
             outputs += inputs[:, :, :1]
         return output * np.nan, outputs, [state * np.nan for state in states]
 
-    with mock.patch.object(sys.modules[layers.LSTM.__module__].backend, "rnn", one_poisoned_step):
+    module = sys.modules[layers.LSTM.__module__]
+    backend = getattr(module, "backend", None) or module.K
+    with mock.patch.object(backend.rnn if HAS_KERAS_3 else backend, "rnn", one_poisoned_step):
         yield
 
 
@@ -76,6 +91,10 @@ def as_arrays(results):
 
 def with_gradients(function, sources):
     """What `function` returns, and the gradient of a weighted sum of all of it."""
+    sources = [
+        source.value if HAS_KERAS_3 and isinstance(source, keras.Variable) else source
+        for source in sources
+    ]
     with tf.GradientTape() as tape:
         tape.watch([source for source in sources if isinstance(source, tf.Tensor)])
         results = [getattr(part, "flat_values", part) for part in tf.nest.flatten(function())]

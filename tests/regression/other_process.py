@@ -24,9 +24,9 @@ def in_new_process(function, *arguments, python=sys.executable, **environment):
 
 
 if __name__ == "__main__":
-    import tensorflow as tf
+    import release
 
-    tf.config.experimental.enable_tensor_float_32_execution(False)
+    release.use_full_precision()
     exchange = Path(sys.argv[1])
     module, name, arguments = pickle.loads(exchange.read_bytes())
     result = getattr(importlib.import_module(module), name)(*arguments)

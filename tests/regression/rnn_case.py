@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 import reference
+from release import RECOMPILES_CUDA_DNN, RUNS_PROJECTION, STOCK_CONVERTS_PARAMS
 
 # Relative to the largest expected value; a few roundings in each type.
 TOLERANCE = {"float64": 1e-7, "float32": 1e-4, "float16": 1e-2, "bfloat16": 3e-2}
@@ -99,7 +100,7 @@ class Case:
 
         def results(points):
             x, h, c, canonical = _split(points, shapes)
-            weights, biases = self._matrices(canonical)
+            weights, biases = self.matrices(canonical)
             return reference.rnn(self.mode, self.directions, self.lengths, x, h, c, weights, biases)
 
         def loss(points):
@@ -134,6 +135,9 @@ class Case:
                 value = value if self.time_major else value.swapaxes(0, 1)
             else:
                 value = value.reshape(*self.h.shape[:2], value.shape[-1])
+            if name == "output" and self.dtype == "float64" and not RECOMPILES_CUDA_DNN:
+                # tensorflow/0009 is not available, so padding holds leftover memory, as on stock.
+                value[np.arange(self.steps)[:, None] >= np.maximum(self.lengths, 1)] = 0
             values[name] = value
         return values
 
@@ -149,16 +153,18 @@ class Case:
         stack, batch, units = array.shape
         return self._tensor(array if self.time_major else array.reshape(batch, stack, units))
 
-    def _matrices(self, canonical):
+    def matrices(self, canonical):
         groups = self._weight_shapes + self._bias_shapes
         pieces = iter(_split(canonical, [shape for group in groups for shape in group]))
         grouped = [[next(pieces) for _ in group] for group in groups]
         return grouped[: len(self._weight_shapes)], grouped[len(self._weight_shapes) :]
 
     def _params_order(self):
-        """Where each value of the opaque params comes from. cuDNN is asked, not assumed."""
+        """Where each value of the opaque params comes from. cuDNN is asked if it can be."""
+        if not STOCK_CONVERTS_PARAMS:
+            return np.arange(len(self.canonical))
         if not hasattr(self, "_order"):
-            weights, biases = self._matrices(np.arange(len(self.canonical), dtype=np.float32))
+            weights, biases = self.matrices(np.arange(len(self.canonical), dtype=np.float32))
             attributes = self.attributes()
             del attributes["time_major"]
             params = tf.raw_ops.CudnnRNNCanonicalToParamsV2(
@@ -205,6 +211,7 @@ ARCHITECTURES = [
     for mode, projection in [("lstm", 0), ("lstm", 2), ("gru", 0), ("rnn_tanh", 0), ("rnn_relu", 0)]
     for layers in (1, 2)
     for directions in (1, 2)
+    if RUNS_PROJECTION or not projection
 ]
 UNPROJECTED = [architecture for architecture in ARCHITECTURES if not architecture["projection"]]
 PROJECTED = [architecture for architecture in ARCHITECTURES if architecture["projection"]]

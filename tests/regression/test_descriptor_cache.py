@@ -15,17 +15,23 @@ def run_on_one_kernel(*batches):
         case.assert_close(case.forward(kernel))
 
 
+@pytest.mark.fixes(
+    "tensorflow/0001-cache-key-max-seq-length", stock="Failed to call (Then|Do)RnnForward"
+)
 def test_a_longer_batch_with_a_short_row_after_a_full_one():
-    """tensorflow/0001, which the pipeline's tests reverse to see this fail."""
     run_on_one_kernel([74, 74], [74, 75])
 
 
-@pytest.mark.fixes("tensorflow/0002-cache-key-padded-io", stock="Failed to call ThenRnnForward")
+@pytest.mark.fixes(
+    "tensorflow/0002-cache-key-padded-io", stock="Failed to call (Then|Do)RnnForward"
+)
 def test_a_short_row_after_a_full_batch_of_the_same_shape():
     run_on_one_kernel([5, 5], [5, 4], [5, 5])
 
 
-@pytest.mark.fixes("tensorflow/0002-cache-key-padded-io", stock="Failed to call ThenRnnBackward")
+@pytest.mark.fixes(
+    "tensorflow/0002-cache-key-padded-io", stock="Failed to call (Then|Do)RnnBackward"
+)
 def test_the_backward_kernel_has_the_same_key():
     def backward(case, seed):
         # Another seed makes another forward kernel, so that only the backward one is shared.
@@ -66,8 +72,9 @@ def run_lengths(kernel, lengths, **options):
 
 
 @pytest.mark.simulated_only
-@pytest.mark.fixes("tensorflow/0007-bounded-descriptor-cache", stock="1200 == 256")
+@pytest.mark.fixes("tensorflow/0007-bounded-descriptor-cache", stock=r"assert (1200|1) == 256")
 def test_the_cache_keeps_the_256_most_recently_used():
+    """Stock 2.3 keeps one for all lengths: it is tensorflow/0001 that makes its cache grow."""
     kernel = one_kernel()
     # Length 1 is the oldest entry, but is used again and again.
     run_lengths(kernel, [n for length in range(2, 1201) for n in (1, length)])
@@ -79,9 +86,9 @@ def test_the_cache_keeps_the_256_most_recently_used():
         run_lengths(kernel, lengths)
         return device.descriptors_created() - before
 
-    # Each run makes one more, to lay out its params.
-    assert descriptors_made_for([1, *range(946, 1201)]) == 1
-    assert descriptors_made_for([945]) == 2
+    to_lay_out_params = descriptors_made_for([1])
+    assert descriptors_made_for([1, *range(946, 1201)]) == to_lay_out_params
+    assert descriptors_made_for([945]) == to_lay_out_params + 1
 
 
 def test_a_full_cache_does_not_restart_dropout():

@@ -11,9 +11,13 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
+import release
+from release import CUDNN_MAJOR as MAJOR
+from release import CUDNN_MINOR as MINOR
+
 simulated = pytest.mark.simulated_only
 COMMAND = [str(Path(sys.executable).with_name("tf-rnn-doctor"))]
-CUDNN = f"libcudnn.so.{tf.sysconfig.get_build_info()['cudnn_version']}"
+CUDNN = f"libcudnn.so.{MAJOR}"
 
 
 def doctor(*arguments, command=COMMAND, **settings):
@@ -56,10 +60,10 @@ def overlaid(python, package, folder):
     return {"PYTHONPATH": str(folder / "top")}
 
 
-def test_a_healthy_installation(carried_patches):
+def test_a_healthy_installation(kernel_fixes):
     report, _ = doctor(TF_FORCE_GPU_ALLOW_GROWTH="true")
     assert (report["format"], report["findings"], report["lstm"]) == (1, [], "ok")
-    assert report["patches"] == [name for name in carried_patches if name.startswith("tensorflow/")]
+    assert report["patches"] == kernel_fixes
     assert report["keras"]["patched"]
     assert report["driver"]["cuda"]
     assert 0 < report["memory"]["free_mib"] < report["memory"]["total_mib"]
@@ -103,16 +107,28 @@ def test_only_another_major_cudnn_is_installed(tmp_path):
 
 
 @simulated
-@pytest.mark.parametrize(
-    ("version", "code", "cause"),
-    [
-        ("8005", "cudnn-too-old", "8.0.5 is loaded. TensorFlow needs 8.6.0"),
-        ("7605", "cudnn-other-major", "7.6.5 is loaded. TensorFlow needs 8.6.0"),
-        ("8700", "cudnn-corrupts", "8.7.0 corrupts masked batches"),
-    ],
-)
-def test_the_wrong_cudnn(version, code, cause):
-    assert_diagnosis(code, cause, "nvidia-cudnn-cu11==8.9", SIMGPU_CUDNN_VERSION=version)
+@pytest.mark.only_if(MINOR > 0)
+def test_a_cudnn_that_is_too_old():
+    cause, old = (
+        f"{MAJOR}.0.5 is loaded. TensorFlow needs {MAJOR}.{MINOR}.",
+        release.cudnn_code(MAJOR, 0, 5),
+    )
+    assert_diagnosis("cudnn-too-old", cause, " install ", SIMGPU_CUDNN_VERSION=old)
+
+
+@simulated
+def test_a_cudnn_of_another_major_version():
+    cause, other = f"{MAJOR - 1}.0.5 is loaded", release.cudnn_code(MAJOR - 1, 0, 5)
+    assert_diagnosis("cudnn-other-major", cause, " install ", SIMGPU_CUDNN_VERSION=other)
+
+
+@simulated
+@pytest.mark.only_if(MAJOR == 8)
+def test_a_cudnn_that_corrupts():
+    minor = max(MINOR, 1)
+    parts = [f"8.{minor}.0 corrupts masked batches", "cuDNN 8.9 for CUDA 11 is the cure"]
+    parts.append("nvidia-cudnn-cu11==8.9")
+    assert_diagnosis("cudnn-corrupts", *parts, SIMGPU_CUDNN_VERSION=release.cudnn_code(8, minor))
 
 
 @simulated
@@ -139,7 +155,7 @@ def test_memory_growth_set_too_late(how, tmp_path):
 
 
 @simulated
-@pytest.mark.parametrize("package", ["tensorflow", "keras"])
+@pytest.mark.parametrize("package", ["tensorflow", "keras"][: 1 + release.HAS_KERAS_WHEEL])
 def test_stock_installed_over_ours(package, tmp_path):
     settings = overlaid(os.environ["TFWHEEL_STOCK_PYTHON"], package, tmp_path)
     assert_diagnosis(f"stock-{package}", "--force-reinstall", f"=={tf.__version__}+cu", **settings)

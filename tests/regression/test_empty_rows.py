@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import device
+import release
 from rnn_case import ARCHITECTURES, Case
 
 pytestmark = pytest.mark.fixes(
     "tensorflow/0003-empty-rows",
-    stock="Failed to call ThenRnn(Forward|Backward)|CUDNN_STATUS_BAD_PARAM|output.* is wrong",
+    stock="Failed to call (Then|Do)Rnn(Forward|Backward)|CUDNN_STATUS_BAD_PARAM|output.* is wrong",
 )
 layouts = pytest.mark.parametrize("time_major", [True, False], ids=["time-major", "batch-major"])
 
@@ -26,7 +27,7 @@ def test_the_smallest_case():
 
 
 @layouts
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("dtype", release.DTYPES)
 def test_values_and_gradients_match_the_reference(time_major, dtype):
     for seed, architecture in enumerate(ARCHITECTURES):
         options = {"time_major": time_major, "dtype": dtype, **architecture}
@@ -36,7 +37,7 @@ def test_values_and_gradients_match_the_reference(time_major, dtype):
 
 
 @layouts
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("dtype", release.DTYPES)
 def test_an_empty_row_passes_through_exactly(time_major, dtype):
     case = Case([0, 2, 0, 0, 3], layers=2, directions=2, time_major=time_major, dtype=dtype)
     result, empty = case.forward_and_backward(), case.lengths == 0

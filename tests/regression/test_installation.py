@@ -25,10 +25,9 @@ def test_the_device_is_the_one_asked_for():
     assert (name == "Simulated GPU") == device.SIMULATED
 
 
-def test_the_registry_lists_the_wheels_patches(carried_patches):
-    fixes = sorted(name for name in carried_patches if name.startswith("tensorflow/"))
-    assert fixes
-    assert patches_in_force() == fixes
+def test_the_registry_lists_the_wheels_patches(kernel_fixes):
+    assert kernel_fixes
+    assert patches_in_force() == kernel_fixes
 
 
 @pytest.mark.fixes("overlay/0001-load-patched-kernels", stock="stock kernels are in force")

@@ -9,9 +9,11 @@ import pytest
 import tensorflow as tf
 
 import device
+import release
 from keras_case import MIXED, RIGHT_PADDED, assert_cudnn_gave, built, draw, on_the_slow_loop
 
 pytestmark = pytest.mark.simulated_only
+with_cudnn_8 = pytest.mark.only_if(release.CUDNN_MAJOR == 8)
 
 
 def cudnn_calls_and_warnings(mask):
@@ -28,6 +30,7 @@ def cudnn_calls_and_warnings(mask):
     return device.cudnn().simgpu_forward_calls() - before, warnings
 
 
+@with_cudnn_8
 @pytest.mark.parametrize(("code", "name"), [(8100, "8.1.0"), (8700, "8.7.0"), (8900, "8.9.0")])
 def test_a_corrupting_cudnn_gets_no_new_batch_and_one_warning(code, name):
     os.environ["SIMGPU_CUDNN_VERSION"] = str(code)
@@ -36,11 +39,13 @@ def test_a_corrupting_cudnn_gets_no_new_batch_and_one_warning(code, name):
     assert f"{name}, can corrupt masked batches" in warning
 
 
+@with_cudnn_8
 def test_a_corrupting_cudnn_still_gets_what_stock_sends_it():
     os.environ["SIMGPU_CUDNN_VERSION"] = "8900"
     assert cudnn_calls_and_warnings(RIGHT_PADDED)[0] == 2
 
 
+@with_cudnn_8
 def test_the_first_sound_cudnn_gets_every_batch():
     os.environ["SIMGPU_CUDNN_VERSION"] = "8901"
     assert cudnn_calls_and_warnings(MIXED) == (2, [])

@@ -20,8 +20,10 @@ from keras_case import (
     slow_loop_poisoned,
     with_gradients,
 )
+from release import HAS_KERAS_3, RUNS_RAGGED
 
 cells = pytest.mark.parametrize("cell", ["LSTM", "GRU"])
+LAYOUTS = ["batch-major"] + ["time-major"] * (not HAS_KERAS_3) + ["ragged"] * RUNS_RAGGED
 LENGTHS = [4, 2, 0, 1, 0, 3, 4]
 
 
@@ -61,7 +63,7 @@ def compare(cell, layout, bidirectional, initial_state, **options):
 
 @any_mask
 @cells
-@pytest.mark.parametrize("layout", ["batch-major", "time-major", "ragged"])
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("bidirectional", [False, True], ids=["one-way", "bidirectional"])
 @pytest.mark.parametrize("stateful", [False, True], ids=["stateless", "stateful"])
 def test_every_combination_matches_the_slow_loop(cell, layout, bidirectional, stateful):
@@ -126,6 +128,7 @@ def test_nan_at_a_masked_step_reaches_nothing():
 
 
 @pytest.mark.fixes("keras/0001-any-mask", stock="the last output is not 0")
+@pytest.mark.only_if(RUNS_RAGGED)
 @cells
 @pytest.mark.parametrize("traced", [False, True], ids=["eager", "traced"])
 def test_a_ragged_empty_row_has_last_output_0(cell, traced):

@@ -72,7 +72,7 @@ def test_a_reported_model_predicts_and_trains_on_cudnn(make):
         gradients = tape.gradient(loss, model.trainable_weights)
         trained = [w - tf.convert_to_tensor(g) for w, g in zip(model.trainable_weights, gradients)]
 
-    model.compile(device.sgd(1.0), "mse")
+    device.compile_with_sgd(model, 1.0)
     with slow_loop_poisoned():
         assert_cudnn_gave(model.predict(x, batch_size=len(x), verbose=0), predictions)
         model.fit(x, y, batch_size=len(x), shuffle=False, verbose=0)
@@ -84,7 +84,7 @@ def test_a_reported_model_predicts_and_trains_on_cudnn(make):
 def test_fit_calls_cudnn_with_nothing_poisoned():
     stack, x = left_padded_text()
     model = keras.Sequential([*stack, layers.Dense(1)])
-    model.compile(device.sgd(0.1), "mse")
+    device.compile_with_sgd(model, 0.1)
     losses = model.fit(x, draw(len(x), 1), epochs=3, verbose=0).history["loss"]
     assert device.cudnn().simgpu_backward_calls() == 3 * 2, "the slow loop ran"
     assert losses[2] < losses[0]

@@ -21,6 +21,7 @@ from keras_case import (
     with_gradients,
 )
 from other_process import in_new_process, on_stock
+from release import HAS_KERAS_3
 
 X = draw(*MIXED.shape, 2)
 CELLS = ("LSTM", "GRU")
@@ -55,9 +56,11 @@ def test_batches_that_stock_ran_on_cudnn_are_bit_identical():
 def without_a_gpu():
     os.environ.update(CUDA_VISIBLE_DEVICES="", SIMGPU_DEVICE_COUNT="0")
     assert not tf.config.list_physical_devices("GPU")
-    layer = built(time_major=True, return_sequences=True)
-    time_major = tf.function(layer)(X.swapaxes(0, 1), mask=tf.constant(MIXED.T))
-    return [eager_and_traced(MIXED), eager_and_traced(RIGHT_PADDED), time_major.numpy()]
+    results = [eager_and_traced(MIXED), eager_and_traced(RIGHT_PADDED)]
+    if not HAS_KERAS_3:
+        layer = built(time_major=True, return_sequences=True)
+        results.append(tf.function(layer)(X.swapaxes(0, 1), mask=tf.constant(MIXED.T)).numpy())
+    return results
 
 
 def test_a_machine_with_no_gpu():
@@ -102,12 +105,18 @@ def save(path):
     stack = [keras.Input((4, 2)), layers.Masking(), layers.GRU(3, return_sequences=True)]
     model = seeded(keras.Sequential([*stack, layers.LSTM(3)]))
     predictions = model.predict(X * MIXED[:, :, None], verbose=0)
-    model.save(path)
+    (model.export if HAS_KERAS_3 and "." not in Path(path).name else model.save)(path)
     return predictions
 
 
 def load_and_predict(path):
-    return keras.models.load_model(path).predict(X * MIXED[:, :, None], verbose=0)
+    if not HAS_KERAS_3:
+        return keras.models.load_model(path).predict(X * MIXED[:, :, None], verbose=0)
+    # Stock Keras 3 takes these masks only in an eager call.
+    model = (
+        keras.models.load_model(path) if "." in Path(path).name else tf.saved_model.load(path).serve
+    )
+    return model(X * MIXED[:, :, None]).numpy()
 
 
 @pytest.mark.parametrize("name", ["saved_model", "model.h5", "model.keras"])
@@ -124,7 +133,9 @@ def ops_in_a_saved_model(path):
     return collections.Counter(node.op for function in functions for node in function.node_def)
 
 
-def test_a_saved_model_holds_the_ops_that_stocks_does(tmp_path):
+def test_a_saved_model_holds_no_rerouting(tmp_path):
     ours = in_new_process(ops_in_a_saved_model, str(tmp_path / "ours"))
     assert ours["CudnnRNNV3"] > 0
-    assert ours == on_stock(ops_in_a_saved_model, str(tmp_path / "stock"))
+    assert "LowerBound" not in ours
+    # Keras 3 saves the slow loop in place of stock's assertion.
+    assert HAS_KERAS_3 or ours == on_stock(ops_in_a_saved_model, str(tmp_path / "stock"))

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 import device
+import release
 
 LABELS = [[1, 2, 1], [3, 3, 2]]
 
@@ -50,6 +51,7 @@ def test_values_and_gradients_match_the_cpu(name):
 
 
 @pytest.mark.simulated_only
+@pytest.mark.only_if(release.RECOMPILES_CUDA_DNN)
 def test_a_refused_convolution_plan_is_an_exception_not_a_crash():
     os.environ.update(SIMGPU_GPU_KERNELS="Conv2D", SIMGPU_SKIP_LAUNCHES="1")
     os.environ["SIMGPU_KEEP_GOING"] = "1"  # The autotuner starts cuBLAS.

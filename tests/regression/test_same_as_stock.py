@@ -18,7 +18,7 @@ def results():
 
 
 def device_operations():
-    cases = [Case(lengths, layers=2) for lengths in ([4, 4], [5, 1])]
+    cases = [Case(lengths, layers=2) for lengths in ([5, 1], [4, 4])]
     return [device.device_operations_of(case.forward_and_backward) for case in cases]
 
 

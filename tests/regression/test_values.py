@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from release import CUDNN_MAJOR
 from rnn_case import PROJECTED, UNPROJECTED, Case, one_kernel, without_lengths
 
 PROJECTION = pytest.mark.fixes("tensorflow/0005-projection-size", stock="ThenRnnForward")
@@ -25,7 +26,16 @@ def test_random_lengths_match_the_reference(architectures, time_major, dtype):
         case.assert_close(case.forward_and_backward())
 
 
-@pytest.mark.parametrize("op", ["CudnnRNN", "CudnnRNNV2"])
+NO_LENGTHS = pytest.mark.fixes("ports/0005-lengths-for-cudnn-9", stock="DoRnnForward|No algorithm")
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        pytest.param(op, marks=[NO_LENGTHS] * (CUDNN_MAJOR >= 9))
+        for op in ("CudnnRNN", "CudnnRNNV2")
+    ],
+)
 def test_ops_without_lengths_match_the_reference(op):
     for architecture in UNPROJECTED:
         case = Case([3, 3], **architecture)

@@ -9,7 +9,7 @@ from tfwheel.patch import patch_wheel_files
 from tfwheel.patch.series import load_series
 from tfwheel.report import CHECKS, Report, Result, SuiteRun, write_report
 
-ROW = load_matrix(resources.MATRIX).select()
+ROW = load_matrix(resources.MATRIX).base_row
 PATCH = """Description: {subject}
 ---
 --- /dev/null

@@ -1,6 +1,5 @@
 """The `tfwheel` command: one module per subcommand, and the one place that reports errors."""
 
-import errno
 import logging
 import os
 import signal
@@ -13,20 +12,25 @@ import click
 
 from tfwheel import console
 from tfwheel.cache import Cache
+from tfwheel.cache_space import mark_in_use
 from tfwheel.cli.build import build_command
+from tfwheel.cli.clean import clean_command
 from tfwheel.cli.matrix import matrix_command
 from tfwheel.cli.publish import publish_command
 from tfwheel.cli.serve import serve_command
 from tfwheel.cli.verify import verify_command
 from tfwheel.cli.yank import yank_command
-from tfwheel.errors import DiskFullError, TfwheelError, UsageError
+from tfwheel.errors import DiskFullError, TfwheelError, UsageError, from_os_error
 
 INTERRUPTED = 130
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-def tfwheel() -> None:
+@click.pass_context
+def tfwheel(context: click.Context) -> None:
     """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
+    if context.invoked_subcommand in ("build", "verify", "publish", "serve"):
+        context.with_resource(mark_in_use(Cache.for_user()))
 
 
 for command in (
@@ -36,6 +40,7 @@ for command in (
     yank_command,
     serve_command,
     matrix_command,
+    clean_command,
 ):
     tfwheel.add_command(command)
 
@@ -54,15 +59,6 @@ def _start_log() -> Path | None:
     return path
 
 
-def _from_os_error(error: OSError) -> TfwheelError:
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return DiskFullError()
-    if error.filename is None:
-        return TfwheelError(str(error))
-    problem = f"Cannot use {error.filename}: {error.strerror}."
-    return TfwheelError(problem, "Check that path and its permissions, or choose another.")
-
-
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log_file = _start_log()
@@ -75,7 +71,7 @@ def main() -> None:
         console.note("Interrupted. Finished steps are kept; run the command again to go on.")
         status = INTERRUPTED
     except (TfwheelError, OSError) as error:
-        failure = _from_os_error(error) if isinstance(error, OSError) else error
+        failure = from_os_error(error) if isinstance(error, OSError) else error
         console.note(f"error: {failure}", style="red")
         status = failure.exit_code
         if log_file and not isinstance(failure, UsageError | DiskFullError):

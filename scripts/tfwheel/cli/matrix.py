@@ -5,19 +5,53 @@ from pathlib import Path
 
 import click
 
-from tfwheel.cli.options import matrix_option
-from tfwheel.matrix import load_matrix
+from tfwheel import console
+from tfwheel.cache import Cache
+from tfwheel.cli.options import matrix_option, patches_option
+from tfwheel.matrix import Matrix, load_matrix
+from tfwheel.patch.apply import Outcome
+from tfwheel.patch.plan import plan_for
+
+WORDS = {
+    Outcome.APPLIED: "carried",
+    Outcome.ALREADY_PRESENT: "already upstream",
+    Outcome.NOT_AVAILABLE: "not available",
+}
+
+
+def rows_against_patches(matrix: Matrix, patches: Path) -> str:
+    columns = []
+    for row in matrix.rows:
+        plan, pythons = plan_for(matrix, row, patches), list(row.wheels)
+        cells = {"`CUDA=`": row.cuda, "cuDNN": row.cudnn, "TensorFlow": row.tensorflow}
+        cells["Python"] = " to ".join(dict.fromkeys([pythons[0], pythons[-1]]))
+        fixes = [*plan.fixes, *plan.keras]
+        columns.append(cells | {patch.name: WORDS[plan.outcome_of(patch)] for patch in fixes})
+    names = dict.fromkeys(name for column in columns for name in column)
+    absent = WORDS[Outcome.NOT_AVAILABLE]
+    return console.table(
+        [[name, *(cells.get(name, absent) for cells in columns)] for name in names]
+    )
 
 
 @click.command("matrix")
 @matrix_option
-@click.option("--json", "as_json", is_flag=True, help="One entry for each row and Python.")
-def matrix_command(matrix: Path, as_json: bool) -> None:
-    """Show the rows."""
-    rows = load_matrix(matrix).rows
-    entries = [
-        {"cuda": row.cuda, "cudnn": row.cudnn, "py": python, "stack": row.stack}
-        for row in rows
-        for python in row.wheels
-    ]
-    click.echo(json.dumps({"include": entries}) if as_json else "\n".join(map(str, rows)))
+@patches_option
+@click.option("--json", "as_json", is_flag=True, help="One entry for each row and Python, for CI.")
+@click.option("--pin", is_flag=True, help="Fill in the wheels that a new row leaves out.")
+def matrix_command(matrix: Path, patches: Path, as_json: bool, pin: bool) -> None:
+    """Show the rows against the patches."""
+    if pin:
+        from tfwheel.fetch.discover import fill_in_pins  # tomlkit is slow to import.
+
+        added = fill_in_pins(matrix, Cache.for_user())
+        click.echo("\n".join(f"Pinned {name}" for name in added) or "Every row is pinned.")
+    elif as_json:
+        entries = [
+            {"cuda": row.cuda, "cudnn": row.cudnn, "py": python, "stack": row.stack}
+            for row in load_matrix(matrix).rows
+            for python in row.wheels
+        ]
+        click.echo(json.dumps({"include": entries}))
+    else:
+        click.echo(rows_against_patches(load_matrix(matrix), patches))

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tfwheel import resources
+from tfwheel import console, resources
 from tfwheel.compile.engine import EngineChoice
 from tfwheel.errors import UsageError
 from tfwheel.matrix import Target, load_matrix
@@ -22,6 +22,15 @@ matrix_option = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     default=resources.MATRIX,
     help="Your own matrix.toml.",
+)
+patches_option = click.option(
+    "--patches",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=resources.PATCHES,
+    help="Your own copy of the patches folder.",
+)
+all_option = click.option(
+    "--all", "every_row", is_flag=True, help="Every row, each with its default Python."
 )
 dist_option = click.option(
     "--dist",
@@ -73,6 +82,11 @@ def target_options(command: Command) -> Command:
     def with_target(
         cuda: str | None, cudnn: str | None, py: str | None, matrix: Path, **options: Any
     ) -> None:
-        command(target=Target.select(load_matrix(matrix), cuda, cudnn, py), **options)
+        if options.get("every_row") and (cuda or cudnn or py):
+            raise UsageError("Every row was asked for, so CUDA, CUDNN and PY cannot be given.")
+        target = Target.select(load_matrix(matrix), cuda, cudnn, py)
+        for note in target.notes:
+            console.note(note)
+        command(target=target, **options)
 
     return with_target

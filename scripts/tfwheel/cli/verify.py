@@ -6,40 +6,56 @@ import click
 
 from tfwheel import console
 from tfwheel.cache import Cache
-from tfwheel.cli.options import device_option, dist_option, engine_option, target_options
+from tfwheel.cli.each_row import for_each_row
+from tfwheel.cli.options import (
+    all_option,
+    device_option,
+    dist_option,
+    engine_option,
+    target_options,
+)
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.errors import VerifyError
 from tfwheel.fetch import fetch
 from tfwheel.matrix import Target
 from tfwheel.pack import built_wheels
-from tfwheel.report import write_report
+from tfwheel.report import SuiteRun, write_report
 from tfwheel.verify import verify
 from tfwheel.verify.device import DeviceChoice, use_real_gpu
 
 
+def _counts(run: SuiteRun) -> str:
+    good = "passed" if run.wheel == "patched" else "failed as expected"
+    return f"{run.title}: {run.count('passed')} of {run.collected} {good}"
+
+
 @click.command("verify")
 @target_options
+@all_option
 @engine_option
 @dist_option
 @device_option
-def verify_command(target: Target, engine: EngineChoice, dist: Path, device: DeviceChoice) -> None:
-    """Run the regression suite on a row's built wheels."""
+def verify_command(
+    target: Target, every_row: bool, engine: EngineChoice, dist: Path, device: DeviceChoice
+) -> None:
+    """Run the regression suite on a row's built wheels, and write their report."""
     cache = Cache.for_user()
-    real_gpu = use_real_gpu(device)
-    wheels = built_wheels(target, dist)
-    console.note(f"Verifying {target.row}, Python {target.python}", style="bold")
-    inputs = fetch(target, cache)
-    report = verify(
-        target, wheels, inputs, real_gpu=real_gpu, engine=Engine(engine, cache), cache=cache
-    )
-    path = write_report(report, wheels[0])
+    real_gpu, chosen = use_real_gpu(device), Engine(engine, cache)
 
-    click.echo()
-    for run in report.runs:
-        good = "passed" if run.wheel == "patched" else "failed as expected"
-        click.echo(f"{run.title}: {run.count('passed')} of {run.collected} {good}")
-    click.echo(f"Report: {path}")
-    if problems := report.failures() + report.gaps():
-        raise VerifyError("The wheel failed verification.", "\n\n".join(problems))
+    def verify_one(target: Target) -> str:
+        wheels = built_wheels(target, dist)
+        console.note(f"Verifying {target.row}, Python {target.python}", style="bold")
+        inputs = fetch(target, cache)
+        report = verify(target, wheels, inputs, real_gpu=real_gpu, engine=chosen, cache=cache)
+        path = write_report(report, wheels[0])
+        click.echo("\n".join(["", *map(_counts, report.runs), f"Report: {path}"]))
+        if problems := report.failures() + report.gaps():
+            raise VerifyError("The wheel failed verification.", "\n\n".join(problems))
+        return "; ".join(map(_counts, report.runs))
+
+    if every_row:
+        for_each_row(target.matrix, verify_one)
+    else:
+        verify_one(target)
     if not real_gpu:
         click.echo("Nothing ran on a real GPU, so this opens only CHANNEL=staging.")

@@ -15,6 +15,7 @@ from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of
 from tfwheel.matrix import Row
 from tfwheel.patch import Tree
+from tfwheel.patch.apply import Outcome
 from tfwheel.process import in_parallel
 
 LIBRARY_NAME = "libtfwheel_rnn.so"
@@ -36,7 +37,11 @@ def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
     argv += ["-fvisibility=hidden", "-ffile-prefix-map=src/=", "-Isrc"]
     argv += [f"-isystemsdk/{folder}" for folder in includes]
     if PurePosixPath(source).name == KERNEL_SOURCE:
-        labels = ",".join(json.dumps(f"tfwheel:{patch.name}") for patch, _ in tree.patches)
+        labels = ",".join(
+            json.dumps(f"tfwheel:{patch.name}")
+            for patch, outcome in tree.patches
+            if outcome is not Outcome.NOT_AVAILABLE and not patch.name.startswith("ports/")
+        )
         argv += [f"-DTFWHEEL_PATCH_LABELS={labels}", f"-includeoverlay/{TAKE_OVER_HEADER}"]
     return (*argv, "-c", f"src/{source}", "-o", "out/object.o")
 

@@ -1,5 +1,6 @@
 """The fetch stage: a row's pinned inputs, downloaded, checked and unpacked."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tfwheel.fetch.conda import download_package, unpack_packages
 from tfwheel.fetch.pypi import download_wheel
 from tfwheel.fetch.sdk import unpack_sdk
 from tfwheel.fetch.source import fetch_source
-from tfwheel.matrix import Target
+from tfwheel.matrix import Row, Target
 from tfwheel.process import in_parallel
 
 
@@ -17,7 +18,7 @@ class Inputs:
     """Each folder is named for a digest of what went into it."""
 
     official_wheel: Path
-    keras_wheel: Path
+    keras_wheel: Path | None
     source: Path
     toolchain: Path
     sdk: Path
@@ -26,21 +27,31 @@ class Inputs:
 def fetch(target: Target, cache: Cache) -> Inputs:
     row = target.row
     official_wheel = download_wheel(target.official_wheel, cache)
-    # Always the default Python's, so that one compile serves every Python.
-    headers_wheel = download_wheel(row.wheels[row.python], cache)
-    cudnn = download_wheel(row.cudnn_headers, cache)
+    unpack = _download_sdk(row, cache)
     packages = [download_package(pin, cache) for pin in target.matrix.toolchain.packages]
     sdk, source, toolchain = in_parallel(
         [
-            lambda: unpack_sdk(headers_wheel, cudnn, row.compile.libraries, cache),
+            unpack,
             lambda: fetch_source(target.matrix.source, cache),
             lambda: unpack_packages("the toolchain", packages, cache),
         ]
     )
     return Inputs(
         official_wheel=official_wheel,
-        keras_wheel=download_wheel(row.keras, cache),
+        keras_wheel=download_wheel(row.keras, cache) if row.keras else None,
         source=source,
         toolchain=toolchain,
         sdk=sdk,
     )
+
+
+def fetch_sdk(row: Row, cache: Cache) -> Path:
+    return _download_sdk(row, cache)()
+
+
+def _download_sdk(row: Row, cache: Cache) -> Callable[[], Path]:
+    """Returns the step that unpacks it."""
+    # Always the default Python's, so that one compile serves every Python.
+    wheel, pin = download_wheel(row.wheels[row.python], cache), row.compile.cudnn_headers
+    cudnn = download_wheel(pin, cache) if pin else None
+    return lambda: unpack_sdk(wheel, cudnn, row.compile.libraries, cache)

@@ -1,11 +1,13 @@
-"""Wheels, downloaded by pip from whichever index the machine configures."""
+"""pip and uv, on whichever index the machine configures."""
 
 import os
 import re
 import sys
+from functools import cache as memoized
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
+from uv import find_uv_bin
 
 from tfwheel import console, process
 from tfwheel.cache import Cache
@@ -15,6 +17,19 @@ from tfwheel.fetch.web import NETWORK_REMEDY, without_credentials
 from tfwheel.matrix import Pin
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input")
+
+
+@memoized
+def _index_settings() -> dict[str, str]:
+    """uv does not read pip's settings, so pass on the index that this machine gives pip."""
+    configured = process.read_secretly([*PIP, "config", "get", "global.index-url"]).strip()
+    index = os.environ.get("PIP_INDEX_URL") or configured
+    return {"UV_DEFAULT_INDEX": index} if index else {}
+
+
+def run_uv(cache: Cache, *argv: str | Path) -> process.Finished:
+    env = {**_index_settings(), **os.environ, "UV_CACHE_DIR": str(cache.root / "uv")}
+    return process.run([find_uv_bin(), *argv], env=env, cwd=cache.root)
 
 
 def download_wheel(pin: Pin, cache: Cache) -> Path:

@@ -15,7 +15,7 @@ INCLUDE = "tensorflow/include"
 CUDNN_INCLUDE = f"{INCLUDE}/third_party/gpus/cudnn"
 
 
-def unpack_sdk(wheel: Path, cudnn: Path, libraries: tuple[str, ...], cache: Cache) -> Path:
+def unpack_sdk(wheel: Path, cudnn: Path | None, libraries: tuple[str, ...], cache: Cache) -> Path:
     def make(folder: Path) -> None:
         with console.step("Unpack headers and libraries"):
             with ZipFile(wheel) as archive:
@@ -27,12 +27,16 @@ def unpack_sdk(wheel: Path, cudnn: Path, libraries: tuple[str, ...], cache: Cach
                 for name in wanted + [name for name in names if name.startswith(f"{INCLUDE}/")]:
                     check_cancelled()
                     _extract(archive, name, folder / name)
+            if cudnn is None:
+                return
             with ZipFile(cudnn) as archive:
                 for name in archive.namelist():
                     if name.endswith(".h"):
                         _extract(archive, name, folder / CUDNN_INCLUDE / PurePosixPath(name).name)
 
-    return cache.entry("sdks", key_of(wheel.parent.name, cudnn.parent.name, libraries), make)
+    return cache.entry(
+        "sdks", key_of(wheel.parent.name, cudnn and cudnn.parent.name, libraries), make
+    )
 
 
 def _extract(archive: ZipFile, name: str, destination: Path) -> None:

@@ -13,7 +13,6 @@ from tfwheel.files import (
     digests_in,
     key_of,
     leftovers_of,
-    read_edited_text,
     sha256_of,
 )
 from tfwheel.matrix import Pin, Row, Target
@@ -68,7 +67,7 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
     if library:
         files[f"{LIBRARY_FOLDER}/{library.path.name}"] = library.path.read_bytes()
     if changes.doctor:
-        files[f"{DOCTOR}.py"] = read_edited_text(resources.OVERLAY / f"{DOCTOR}.py").encode()
+        files[f"{DOCTOR}.py"] = resources.overlay_file(f"{DOCTOR}.py")
         dist_info["entry_points.txt"] = add_console_script(
             original.get("entry_points.txt", b""), f"tf-rnn-doctor = {DOCTOR}:main"
         )

@@ -8,8 +8,9 @@ from zipfile import ZipFile
 
 from tfwheel import console, resources
 from tfwheel.cache import Cache
-from tfwheel.files import digests_in, key_of, read_edited_text, sha256_of, write_files
+from tfwheel.files import digests_in, key_of, sha256_of, write_files
 from tfwheel.patch.apply import Outcome, apply_patch
+from tfwheel.patch.plan import Plan
 from tfwheel.patch.series import Patch
 
 
@@ -26,14 +27,20 @@ def patch_source(source: Path, series: Sequence[Patch], cache: Cache) -> Tree:
     return _patch(_read_folder(source), series, cache)
 
 
+def patch_kernel(source: Path, plan: Plan, cache: Cache) -> Tree:
+    """The fixes and then the row's port, with each outcome as it holds for the row's wheel."""
+    tree = patch_source(source, [*plan.fixes, *plan.ports], cache)
+    if not plan.ports:
+        return tree
+    outcomes = tuple((patch, plan.outcome_of(patch)) for patch, _ in tree.patches)
+    return Tree(path=tree.path, patches=outcomes)
+
+
 def patch_wheel_files(wheel: Path, series: Sequence[Patch], cache: Cache) -> Tree:
     """Only the files of `wheel` that the series changes or adds."""
     with ZipFile(wheel) as archive:
         names = {name for patch in series for name in patch.files} & set(archive.namelist())
-        files = {name: archive.read(name) for name in names}
-    for name in filter(None, (patch.overlay_file for patch in series)):
-        files[name] = read_edited_text(resources.OVERLAY / Path(name).name).encode()
-    return _patch(files, series, cache)
+        return _patch({name: archive.read(name) for name in names}, series, cache)
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
@@ -41,6 +48,9 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
 
 
 def _patch(files: dict[str, bytes], series: Sequence[Patch], cache: Cache) -> Tree:
+    for name in filter(None, (patch.overlay_file for patch in series)):
+        files[name] = resources.overlay_file(Path(name).name)
+
     def make(folder: Path) -> None:
         (folder / "tree").mkdir()
         write_files(folder / "tree", files)
@@ -48,7 +58,8 @@ def _patch(files: dict[str, bytes], series: Sequence[Patch], cache: Cache) -> Tr
         with console.step(f"Apply {len(series)} patch{'' if len(series) == 1 else 'es'}"):
             for patch in series:
                 outcomes.append(apply_patch(patch, folder / "tree"))
-                console.note(f"    {patch.name}: {outcomes[-1]}")
+                found = " in the source" * (outcomes[-1] is Outcome.ALREADY_PRESENT)
+                console.note(f"    {patch.name}: {outcomes[-1]}{found}")
         (folder / "outcomes.json").write_text(json.dumps(outcomes))
 
     digests = {name: sha256_of(content) for name, content in files.items()}

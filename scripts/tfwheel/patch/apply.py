@@ -14,6 +14,7 @@ from tfwheel.patch.series import Patch
 class Outcome(StrEnum):
     APPLIED = "applied"
     ALREADY_PRESENT = "already present"
+    NOT_AVAILABLE = "not available"
 
 
 def apply_patch(patch: Patch, tree: Path) -> Outcome:

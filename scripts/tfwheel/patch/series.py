@@ -6,6 +6,7 @@ from email.parser import HeaderParser
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from tfwheel.errors import PatchError
 from tfwheel.files import read_edited_text, sha256_of
@@ -23,6 +24,9 @@ class Patch:
     applies_to: SpecifierSet
     # Where to put the file of the same name in overlay/, which several releases' patches share.
     overlay_file: str | None = None
+    applied_upstream: tuple[Version, ...] = ()
+    # In a port: the fixes that cannot take effect on its releases.
+    lacks: tuple[str, ...] = ()
 
     @property
     def sha256(self) -> str:
@@ -53,6 +57,7 @@ def load_patch(path: Path, series: str | None = None) -> Patch:
     except InvalidSpecifier:
         problem = f"{path}: Applies-To {header['Applies-To']!r} is not a version range."
         raise PatchError(problem, HEADER_REMEDY) from None
+    upstream = header["Applied-Upstream"] or ""
     paragraphs = re.split(r"^ \.$", reason, flags=re.MULTILINE)
     patch = Patch(
         name=f"{series or path.parent.name}/{path.stem}",
@@ -62,6 +67,8 @@ def load_patch(path: Path, series: str | None = None) -> Patch:
         bug=header["Bug"] and header["Bug"].strip(),
         applies_to=applies_to,
         overlay_file=header["Overlay-File"] and header["Overlay-File"].strip(),
+        applied_upstream=tuple(map(Version, re.findall(r"\b\d+\.\d+\.\d+\b", upstream))),
+        lacks=tuple((header["Lacks"] or "").replace(",", " ").split()),
     )
     if not patch.files:
         raise PatchError(f"{path} changes no file.", "Make it with `git diff`.")

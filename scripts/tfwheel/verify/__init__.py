@@ -13,7 +13,7 @@ from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Pin, Target
 from tfwheel.report import Report
 from tfwheel.verify.checks import check_coverage, check_device, check_platform_tag
-from tfwheel.verify.suite import run_suite
+from tfwheel.verify.suite import run_suite, suite_options
 from tfwheel.verify.testbed import set_up
 
 
@@ -31,7 +31,7 @@ def verify(
 
     tested = digests()
     patches = [patch for wheel in wheels for patch in read_manifest(wheel).patches]
-    options = [f"--patches={','.join(patch.name for patch in patches)}"]
+    options = suite_options(patches)
     runs = []
     with set_up(target, wheels, inputs, real_gpu=real_gpu, engine=engine, cache=cache) as bed:
         device, facts = check_device(bed.ours, bed.gpu or bed.simulated)

@@ -1,19 +1,15 @@
 """Clean virtual environments, filled as a user's would be."""
 
-import os
 import shutil
 from collections.abc import Sequence
-from functools import cache as memoized
 from pathlib import Path
 
-from uv import find_uv_bin
-
-from tfwheel import console, process
+from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.errors import VerifyError
 from tfwheel.fetch import Inputs
 from tfwheel.fetch.programs import python_interpreter
-from tfwheel.fetch.pypi import PIP
+from tfwheel.fetch.pypi import run_uv
 from tfwheel.fetch.web import without_credentials
 from tfwheel.files import key_of
 from tfwheel.matrix import Target
@@ -21,17 +17,8 @@ from tfwheel.matrix import Target
 TEST_TOOLS = ("pytest", "pytest-xdist")
 
 
-@memoized
-def _index_settings() -> dict[str, str]:
-    """uv does not read pip's settings, so pass on the index that this machine gives pip."""
-    configured = process.read_secretly([*PIP, "config", "get", "global.index-url"]).strip()
-    index = os.environ.get("PIP_INDEX_URL") or configured
-    return {"UV_DEFAULT_INDEX": index} if index else {}
-
-
 def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:
-    env = {**_index_settings(), **os.environ, "UV_CACHE_DIR": str(cache.root / "uv")}
-    finished = process.run([find_uv_bin(), *argv], env=env, cwd=cache.root)
+    finished = run_uv(cache, *argv)
     if not finished.ok:
         raise VerifyError(f"Could not {purpose}:\n{without_credentials(finished.tail())}")
 
@@ -48,18 +35,22 @@ def create_environment(
     scratch = ["--cache-dir", str(folder / "uv-cache")]
     _uv(cache, "install the wheel", *install, *scratch, "--no-deps", *wheels)
     shutil.rmtree(folder / "uv-cache")
-    _uv(cache, "install its dependencies", *install, *requirements, *TEST_TOOLS)
+    # Pinned, or uv would settle a conflict with the test tools by taking another TensorFlow.
+    pins = ["==".join(wheel.name.split("-")[:2]) for wheel in wheels]
+    _uv(cache, "install its dependencies", *install, *pins, *requirements, *TEST_TOOLS)
     _uv(cache, "satisfy its requirements", "pip", "check", "--python", inside)
     return inside
 
 
 def stock_python(target: Target, inputs: Inputs, cache: Cache) -> Path:
-    wheels = [inputs.official_wheel, inputs.keras_wheel]
+    wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel])]
+    # Without the upper bounds that we add, an old release no longer starts.
+    requirements = ["tensorflow", *(text for text in target.row.require if "extra" not in text)]
 
     def make(folder: Path) -> None:
         with console.step("Install the stock wheel"):
-            create_environment(folder, target.python, wheels, ["tensorflow"], cache)
+            create_environment(folder, target.python, wheels, requirements, cache)
 
     base = python_interpreter(target.python, cache)
-    key = key_of([wheel.parent.name for wheel in wheels], str(base), TEST_TOOLS)
+    key = key_of([wheel.parent.name for wheel in wheels], str(base), requirements, TEST_TOOLS)
     return cache.entry("environments", key, make) / "bin" / "python"

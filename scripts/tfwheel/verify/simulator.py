@@ -7,18 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+from packaging.version import Version
 
 from tfwheel import console, resources
 from tfwheel.cache import Cache
 from tfwheel.compile.clang import CLANG, LINK_SHARED, TENSORFLOW_DEFINES, run_clang
 from tfwheel.compile.engine import Engine
-from tfwheel.fetch import Inputs
+from tfwheel.fetch import Inputs, fetch_sdk
 from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of
-from tfwheel.matrix import Row
+from tfwheel.matrix import Row, Target
 from tfwheel.process import in_parallel, usable_cores
 
 HOST_CASTS = "libsimgpu_host_casts.so"
+FIRST_WITH_BFLOAT16 = Version("2.12")
 _API_NAME = re.compile(
     rb"\0((nvml|cu(?:da|dnn|blasLt|blas|fft|rand|solver|sparse)?)[A-Z]\w+)(?=\0)"
 )
@@ -26,11 +28,15 @@ _API_NAME = re.compile(
 
 def simulator_environment(folder: Path) -> dict[str, str]:
     # By bare name, because LD_PRELOAD cannot hold a path with spaces.
-    return {"LD_LIBRARY_PATH": str(folder), "LD_PRELOAD": HOST_CASTS}
+    preload = {"LD_PRELOAD": HOST_CASTS} if (folder / HOST_CASTS).exists() else {}
+    return {"LD_LIBRARY_PATH": str(folder), **preload}
 
 
-def build_simulator(row: Row, inputs: Inputs, engine: Engine, cache: Cache) -> Path:
+def build_simulator(target: Target, inputs: Inputs, engine: Engine, cache: Cache) -> Path:
+    # Only the base row has CUDA's and cuDNN 8's headers, which describe the other versions too.
+    row, cuda = target.row, fetch_sdk(target.matrix.base_row, cache)
     mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "simgpu": resources.SIMULATOR}
+    mounts["cuda"] = cuda
 
     def make(out: Path) -> None:
         engine.start()
@@ -43,7 +49,9 @@ def build_simulator(row: Row, inputs: Inputs, engine: Engine, cache: Cache) -> P
             in_parallel(steps, usable_cores())
 
     sources = {k: v for k, v in digests_in(resources.SIMULATOR).items() if not k.endswith(".py")}
-    key = key_of(sources, sha256_of(Path(__file__)), inputs.sdk.name, inputs.toolchain.name)
+    key = key_of(
+        sources, sha256_of(Path(__file__)), inputs.sdk.name, cuda.name, inputs.toolchain.name
+    )
     return cache.entry("simulators", key, make)
 
 
@@ -56,20 +64,20 @@ def _tensorflow_hooks(row: Row) -> dict[str, list[str]]:
     common = [*CLANG, *LINK_SHARED, *row.compile.abi, *TENSORFLOW_DEFINES, "-O1", "-Isimgpu"]
     common.append(f"-isystemsdk/{INCLUDE}")
     framework = ["-Lsdk/tensorflow", "-l:libtensorflow_framework.so.2"]
-    return {
-        "libsimgpu_cpu_kernels.so": [*common, *_sources("cpu_kernels"), *framework],
-        HOST_CASTS: [*common, *_sources("host_casts")],
-    }
+    hooks = {"libsimgpu_cpu_kernels.so": [*common, *_sources("cpu_kernels"), *framework]}
+    if Version(row.tensorflow) >= FIRST_WITH_BFLOAT16:
+        hooks[HOST_CASTS] = [*common, *_sources("host_casts")]
+    return hooks
 
 
 def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
     """Each library that TensorFlow opens. A function that is not simulated aborts by name."""
-    config = (sdk / INCLUDE / "third_party/gpus/cuda/cuda_config.h").read_text()
+    config = (sdk / INCLUDE / "external/local_config_cuda/cuda/cuda/cuda_config.h").read_text()
     version = dict(re.findall(r'#define TF_(\w+)_VERSION "(.*)"', config))
     libraries = {
         "cudnn": (f"libcudnn.so.{version['CUDNN']}", "cudnn"),
         "cu": ("libcuda.so.1", "driver"),
-        "cuda": (f"libcudart.so.{version['CUDART']}", "runtime"),
+        "cuda": (f"libcudart.so.{version.get('CUDART', version['CUDA'])}", "runtime"),
         "nvml": ("libnvidia-ml.so.1", "nvml"),
         "cublasLt": (f"libcublasLt.so.{version['CUBLAS']}", None),
     }
@@ -80,8 +88,8 @@ def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
     common = [*CLANG, *LINK_SHARED, "-std=c++17", "-mavx", "-Wall", "-Werror", "-Isimgpu"]
     common += ["-Wno-deprecated-declarations", f"-DSIMGPU_CUDNN_MAJOR={version['CUDNN']}"]
     common += [f"-DSIMGPU_CUDA_VERSION={major * 1000 + minor * 10}", "-ldl", "-lpthread"]
-    common += [f"-isystemsdk/{INCLUDE}/third_party/gpus/cuda/include"]
-    common += [f"-isystemsdk/{CUDNN_INCLUDE}"]
+    common += [f"-isystemcuda/{INCLUDE}/third_party/gpus/cuda/include"]
+    common += [f"-isystemcuda/{CUDNN_INCLUDE}"]
 
     names = _names_looked_up(sdk, row)
     commands = {}

@@ -7,10 +7,19 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from tfwheel import console, process, resources
+from tfwheel.manifest import PatchRecord
+from tfwheel.patch.apply import Outcome
 from tfwheel.report import Result, SuiteRun
 from tfwheel.verify.runner import Runner
 
 MAX_WORKERS = 4
+
+
+def suite_options(patches: Sequence[PatchRecord]) -> list[str]:
+    def names(outcome: Outcome) -> str:
+        return ",".join(patch.name for patch in patches if patch.outcome is outcome)
+
+    return [f"--patches={names(Outcome.APPLIED)}", f"--upstream={names(Outcome.ALREADY_PRESENT)}"]
 
 
 def run_suite(

@@ -10,6 +10,8 @@ from tfwheel import console, docker
 from tfwheel.cache import Cache
 from tfwheel.compile.engine import Engine
 from tfwheel.fetch import Inputs
+from tfwheel.fetch.programs import install_programs
+from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
 from tfwheel.verify.environment import create_environment, stock_python
 from tfwheel.verify.runner import Device, Runner
@@ -34,12 +36,12 @@ def set_up(
     engine: Engine,
     cache: Cache,
 ) -> Iterator[Testbed]:
-    simulator = build_simulator(target.row, inputs, engine, cache)
+    simulator = build_simulator(target, inputs, engine, cache)
     stock = stock_python(target, inputs, cache)
     image = docker.image("test", cache) if engine.uses_docker() else None
     with cache.scratch(f"verify-{target.row.stack}") as scratch:
         with console.step("Install the wheel into a clean environment"):
-            requirement = "tensorflow[and-cuda]" if real_gpu else "tensorflow"
+            requirement = read_manifest(wheels[0]).requirement if real_gpu else "tensorflow"
             ours = create_environment(scratch / "env", target.python, wheels, [requirement], cache)
 
         def runner(device: Device, settings: dict[str, str]) -> Runner:
@@ -52,11 +54,15 @@ def set_up(
             ours=ours,
             stock=stock,
             simulated=runner("simulated", simulator_environment(simulator)),
-            gpu=runner("gpu", _nvidia_libraries(scratch / "env")) if real_gpu else None,
+            gpu=runner("gpu", _cuda_libraries(target, scratch / "env", cache))
+            if real_gpu
+            else None,
         )
 
 
-def _nvidia_libraries(environment: Path) -> dict[str, str]:
-    """Lends the wheel's CUDA libraries to the stock twin, so that both use the same cuDNN."""
+def _cuda_libraries(target: Target, environment: Path, cache: Cache) -> dict[str, str]:
+    """The same for our wheel and the stock twin: those that pip installed, or else the row's."""
     folders = [*map(str, sorted(environment.glob("lib/*/site-packages/nvidia/*/lib")))]
+    if target.row.runtime:
+        folders.append(str(install_programs(target.row.runtime, cache) / "lib"))
     return {"LD_LIBRARY_PATH": ":".join(filter(None, [*folders, os.getenv("LD_LIBRARY_PATH")]))}

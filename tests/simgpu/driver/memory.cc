@@ -126,6 +126,10 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute,
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       *static_cast<unsigned*>(value) = block->type;
       return CUDA_SUCCESS;
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+      // Nothing here can be shared with another process.
+      *static_cast<unsigned*>(value) = CU_MEM_HANDLE_TYPE_NONE;
+      return CUDA_SUCCESS;
     default:
       Fatal("pointer attribute %d is not simulated", attribute);
   }

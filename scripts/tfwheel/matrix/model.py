@@ -1,13 +1,11 @@
-"""matrix.toml: the rows that can be built, and their pinned inputs."""
+"""What matrix.toml may hold."""
 
-import re
 import tomllib
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
-from packaging.version import Version
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tfwheel.errors import UsageError, describe_invalid
@@ -69,9 +67,10 @@ class Toolchain(Model):
 class CompileOptions(Model):
     sources: tuple[RelativePath, ...] = Field(min_length=1)
     abi: tuple[str, ...]
-    flags: tuple[str, ...]
-    includes: tuple[RelativePath, ...]
+    flags: tuple[str, ...] = ()
+    includes: tuple[RelativePath, ...] = ()
     libraries: tuple[RelativePath, ...] = Field(min_length=1)
+    cudnn_headers: WheelPin | None = None
 
 
 class Row(Model):
@@ -81,8 +80,9 @@ class Row(Model):
     revision: int = Field(ge=1)
     python: MajorMinor
     wheels: dict[MajorMinor, WheelPin]
-    keras: WheelPin
-    cudnn_headers: WheelPin
+    keras: WheelPin | None = None
+    serves: tuple[MajorMinor, ...] = ()
+    runtime: tuple[str, ...] = ()
     require: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     drop: tuple[str, ...] = ()
     compile: CompileOptions
@@ -115,6 +115,19 @@ class Matrix(Model):
     source: Source
     toolchain: Toolchain
     rows: tuple[Row, ...] = Field(alias="row", min_length=1)
+    unserved: dict[MajorMinor, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _look_up_compile_options(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(data.get("row"), list):
+            named = data.pop("compile", {})
+            for row in data["row"]:
+                if isinstance(row, dict) and isinstance(name := row.get("compile"), str):
+                    if not isinstance(named, dict) or name not in named:
+                        raise ValueError(f'there is no [compile."{name}"] table')
+                    row["compile"] = named[name]
+        return data
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -122,75 +135,27 @@ class Matrix(Model):
             raise ValueError("two rows have the same cuda and cudnn")
         if all(row.cuda != self.default for row in self.rows):
             raise ValueError(f"no row has the default CUDA, {self.default}")
+        if all(row.tensorflow != self.source.tensorflow for row in self.rows):
+            raise ValueError(f"no row is for the source's release, {self.source.tensorflow}")
         for row in self.rows:
             for name in set(row.compile.sources) - set(self.source.files):
                 raise ValueError(f"row {row.cuda} compiles {name}, which source.files lacks")
         return self
 
-    def select(self, cuda: str | None = None, cudnn: str | None = None) -> Row:
-        """The row that a user means. A bare major version means its newest row."""
-        wanted = _version_prefix(cuda or self.default)
-        rows = [row for row in self.rows if wanted and _agree(row.cuda, wanted)]
-        if not rows:
-            raise UsageError(f"No row builds for CUDA {cuda!r}.", self._choices())
-        if cudnn:
-            wanted = _version_prefix(cudnn)
-            rows = [row for row in rows if wanted and _agree(row.cudnn, wanted)]
-        if not rows:
-            problem = f"No row pairs CUDA {cuda or self.default} with cuDNN {cudnn!r}."
-            raise UsageError(problem, self._choices())
-        return max(rows, key=lambda row: (Version(row.cuda), Version(row.cudnn)))
-
-    def _choices(self) -> str:
-        return "\n".join(["The rows are:", *(f"  {row}" for row in self.rows)])
+    @property
+    def base_row(self) -> Row:
+        """The row of the release whose source is compiled."""
+        return next(row for row in self.rows if row.tensorflow == self.source.tensorflow)
 
 
-def _version_prefix(text: str) -> tuple[int, ...] | None:
-    text = text.strip().lower()
-    # cu118 and cudnn89 leave out the dot before the last digit.
-    text = re.sub(r"^(?:cu(\d\d)|cudnn(\d))(\d)$", r"\1\2.\3", text)
-    match = re.fullmatch(r"(?:cudnn|cuda|cu|v)?(\d{1,4}(?:\.\d{1,4})*)(?:\.[x*])*", text)
-    return tuple(map(int, match[1].split("."))) if match else None
-
-
-def _agree(version: str, wanted: tuple[int, ...]) -> bool:
-    return all(a == b for a, b in zip(Version(version).release, wanted, strict=False))
+def parse_matrix(text: str, path: Path) -> Matrix:
+    try:
+        return Matrix.model_validate(tomllib.loads(text))
+    except ValueError as error:
+        problem = f"{path} is not a valid matrix: {describe_invalid(error)}"
+        remedy = "docs/matrix.md describes each field. `tfwheel matrix --pin` fills in wheels."
+        raise UsageError(problem, remedy) from None
 
 
 def load_matrix(path: Path) -> Matrix:
-    try:
-        return Matrix.model_validate(tomllib.loads(read_edited_text(path)))
-    except ValueError as error:
-        problem = f"{path} is not a valid matrix: {describe_invalid(error)}"
-        raise UsageError(problem, "docs/matrix.md describes each field.") from None
-
-
-class Target(Model):
-    """One wheel to build: a row and a Python."""
-
-    matrix: Matrix
-    row: Row
-    python: str
-
-    @classmethod
-    def select(
-        cls,
-        matrix: Matrix,
-        cuda: str | None = None,
-        cudnn: str | None = None,
-        python: str | None = None,
-    ) -> Self:
-        row = matrix.select(cuda, cudnn)
-        if python and python not in row.wheels:
-            choices = ", ".join(sorted(row.wheels, key=Version))
-            raise UsageError(f"{row} has no wheel for Python {python!r}.", f"Choose {choices}.")
-        return cls(matrix=matrix, row=row, python=python or row.python)
-
-    @property
-    def official_wheel(self) -> WheelPin:
-        return self.row.wheels[self.python]
-
-    @property
-    def repacked(self) -> list[WheelPin]:
-        """The official wheels that this target's are made from."""
-        return [self.official_wheel, self.row.keras]
+    return parse_matrix(read_edited_text(path), path)

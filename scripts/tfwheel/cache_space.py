@@ -1,0 +1,57 @@
+"""Measuring the cache, and freeing it while no run uses it."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from tfwheel.cache import Cache
+from tfwheel.errors import UsageError
+
+# Each folder of the cache, and whether making it again takes the network. Only these are ever
+# removed, because TFWHEEL_CACHE may name a folder that holds other things.
+KINDS = {
+    **dict.fromkeys(["downloads", "programs", "uv", "sources", "environments"], True),
+    **dict.fromkeys(["conda", "sdks", "trees", "objects", "libraries", "simulators"], False),
+    **dict.fromkeys(["scratch", "logs", "notes"], False),
+}
+
+
+def size_of(folder: Path) -> int:
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                status = Path(parent, name).lstat()
+                sizes[status.st_ino] = status.st_size
+    return sum(sizes.values())
+
+
+def _lock_file(cache: Cache) -> IO[str]:
+    (cache.root / "locks").mkdir(parents=True, exist_ok=True)
+    return (cache.root / "locks" / "in-use.lock").open("a")
+
+
+def mark_in_use(cache: Cache) -> IO[str]:
+    """Keeps `free` away until the result is closed."""
+    lock = _lock_file(cache)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    return lock
+
+
+def free(cache: Cache, kinds: Iterable[str]) -> None:
+    with _lock_file(cache) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError("Another run is using the cache.", "Try again after it.") from None
+        # Moved away first, so that a cut run leaves no half-emptied entry that looks whole.
+        bin_ = cache.root / ".tfwheel-removing"
+        for kind in kinds:
+            shutil.rmtree(bin_, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                (cache.root / kind).rename(bin_)
+        shutil.rmtree(bin_, ignore_errors=True)

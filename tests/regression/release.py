@@ -1,0 +1,29 @@
+"""What differs between the TensorFlow releases under test."""
+
+import tensorflow as tf
+
+VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
+# What cuda_dnn.cc was compiled against.
+_CUDNN = {(2, 3): (7, 6), (2, 4): (8, 0), (2, 10): (8, 1), (2, 11): (8, 1), (2, 14): (8, 6)}
+CUDNN_MAJOR, CUDNN_MINOR = _CUDNN.get(VERSION, (9, 10))
+RECOMPILES_CUDA_DNN = VERSION == (2, 14)
+# The fault that tensorflow/0005 fixes came with 2.4.
+RUNS_PROJECTION = RECOMPILES_CUDA_DNN or VERSION <= (2, 3)
+# Stock 2.22 aborts in the ops that convert params; see ports/0006.
+STOCK_CONVERTS_PARAMS = VERSION < (2, 22)
+HAS_BFLOAT16 = VERSION >= (2, 12)
+HAS_KERAS_WHEEL = VERSION >= (2, 6)
+HAS_KERAS_3 = VERSION >= (2, 16)
+# 2.3 and 2.4 keep ragged batches off cuDNN, and Keras 3 does not take them.
+RUNS_RAGGED = (2, 4) < VERSION < (2, 16)
+DTYPES = ["bfloat16"] * HAS_BFLOAT16 + ["float16", "float32", "float64"]
+
+
+def cudnn_code(major, minor, patch=0):
+    """A value for SIMGPU_CUDNN_VERSION."""
+    return str(major * (10000 if major >= 9 else 1000) + minor * 100 + patch)
+
+
+def use_full_precision():
+    if VERSION >= (2, 4):
+        tf.config.experimental.enable_tensor_float_32_execution(False)
