@@ -3,10 +3,11 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-export CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT
+export CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC
 option = $(if $($(2)),--$(1)="$$$(2)")
-ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,dist,DIST)
+ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
+FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
 .PHONY: help wheel wheels verify publish release serve matrix check test test-all clean bench bench-gpu lock tools dev-tools
 .NOTPARALLEL:
@@ -17,9 +18,10 @@ help: ## List the targets
 	@echo "  Variables: CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
 	@echo "             CHANNEL=stable|staging INDEX=folder|URL PORT=8080"
+	@echo "             FROM=overlay|source ARCHS=sm_70,compute_80 BAZEL_ARGS= BAZELRC= DRY_RUN=1"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
-	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE)
+	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE) $(FOR_BAZEL)
 
 wheels: tools ## Build every row, going on past a failed one
 	@$(TFWHEEL) build --all $(call option,dist,DIST) $(WITH_ENGINE)

@@ -66,9 +66,11 @@ def main(target: Target, engine: EngineChoice) -> None:
     outputs: list[str] = []
 
     with cache.scratch("bench") as scratch:
-        shutil.copytree(
-            cache.root / "downloads", scratch / "cache/downloads", copy_function=os.link
-        )
+        # A further row finds the toolchain and the source unpacked by the first.
+        for kind in ["downloads", *["conda", "sources"] * (row != target.matrix.base_row)]:
+            shutil.copytree(
+                cache.root / kind, scratch / "cache" / kind, True, copy_function=os.link
+            )
         patches = shutil.copytree(resources.PATCHES, scratch / "patches")
 
         def build() -> None:

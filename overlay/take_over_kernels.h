@@ -6,6 +6,7 @@
 // As the source file does before its first include.
 #define EIGEN_USE_THREADS
 
+#include "patch_markers.h"
 #include "tensorflow/core/framework/op_kernel.h"
 
 // The official kernels stay registered at priority 0, and the highest wins.
@@ -15,31 +16,6 @@ struct PreferredKernel : ::tensorflow::KernelDefBuilder {
     Priority(1);
   }
 };
-
-template <typename Kernel>
-::tensorflow::OpKernel* Create(::tensorflow::OpKernelConstruction* context) {
-  return new Kernel(context);
-}
-
-// Lists each patch in the kernel registry, as a labelled NoOp kernel that no
-// graph selects. The registry then shows what is loaded, not what is on disk.
-class PatchMarker : public ::tensorflow::OpKernel {
- public:
-  using OpKernel::OpKernel;
-  void Compute(::tensorflow::OpKernelContext*) override {}
-};
-
-static const bool kPatchesListed = [] {
-  for (const char* label : {TFWHEEL_PATCH_LABELS}) {
-    ::tensorflow::kernel_factory::OpKernelRegistrar(
-        ::tensorflow::KernelDefBuilder("NoOp")
-            .Device(::tensorflow::DEVICE_CPU)
-            .Label(label)
-            .Build(),
-        "PatchMarker", Create<PatchMarker>);
-  }
-  return true;
-}();
 }  // namespace tfwheel
 
 // `builder` starts with Name("Op"), which pasting turns into the class above.

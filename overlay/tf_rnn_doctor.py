@@ -32,7 +32,7 @@ LIBRARY = re.compile(
 )
 PIP_NAMES = {"cudart": "cuda-runtime", "cublasLt": "cublas", "nvJitLink": "nvjitlink"}
 # By CUDA's major version: a cuDNN that is sound, and the oldest driver.
-GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.6.50", "12": "9.*"}
+GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.*", "12": "9.*"}
 OLDEST_DRIVER = {"10": "418.39", "11": "450.80", "12": "525.60"}
 
 
@@ -330,9 +330,10 @@ def _check_cudnn(facts: Facts, log: str) -> Iterator[Finding]:
         cure = f"cuDNN 8.9 for CUDA {_cuda_of(facts).partition('.')[0]} is the cure."
         yield Finding("cudnn-corrupts", cause, f"{cure} {upgrade}")
 
-    handle = re.search(r"Could not create cudnn handle: (\w+)", log)
+    handle = re.search(r"Could not create cudnn handle: (.+)", log)
     memory = facts.get("memory")
-    if handle and ("ALLOC" in handle[1] or (memory and memory["free_mib"] < 1024)):
+    # TensorFlow has no name for cuDNN 9's 4004, a failed device allocation.
+    if handle and (re.search("ALLOC|4004", handle[1]) or (memory and memory["free_mib"] < 1024)):
         left = f": {memory['free_mib']} of {memory['total_mib']} MiB is free" if memory else ""
         remedy = "Stop the other processes on this GPU; `nvidia-smi` lists them."
         if not facts.get("memory_growth"):

@@ -30,7 +30,8 @@ jobs:
   build:
     name: Build ${{ matrix.stack }}, Python ${{ matrix.py }}
     needs: plan
-    runs-on: ubuntu-24.04
+    runs-on: ${{ matrix.from == 'source' && vars.SOURCE_RUNNER || 'ubuntu-24.04' }}
+    timeout-minutes: ${{ matrix.from == 'source' && 720 || 30 }}
     permissions:
       contents: read
     strategy:
@@ -40,11 +41,15 @@ jobs:
       CUDA: ${{ matrix.cuda }}
       CUDNN: ${{ matrix.cudnn }}
       PY: ${{ matrix.py }}
+      FROM: ${{ matrix.from }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - run: make wheel ENGINE=docker
+        env:
+          ARCHS: ${{ matrix.archs }}
+          BAZEL_ARGS: ${{ matrix.from == 'source' && vars.BAZEL_ARGS || '' }}
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: wheels-${{ matrix.stack }}-${{ matrix.py }}
@@ -67,6 +72,7 @@ jobs:
       CUDA: ${{ matrix.cuda }}
       CUDNN: ${{ matrix.cudnn }}
       PY: ${{ matrix.py }}
+      FROM: ${{ matrix.from }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:

@@ -14,7 +14,9 @@ from tfwheel.errors import UsageError
 # Each folder of the cache, and whether making it again takes the network. Only these are ever
 # removed, because TFWHEEL_CACHE may name a folder that holds other things.
 KINDS = {
-    **dict.fromkeys(["downloads", "programs", "uv", "sources", "environments"], True),
+    **dict.fromkeys(
+        ["downloads", "programs", "uv", "sources", "environments", "bazel", "compiled"], True
+    ),
     **dict.fromkeys(["conda", "sdks", "trees", "objects", "libraries", "simulators"], False),
     **dict.fromkeys(["scratch", "logs", "notes"], False),
 }

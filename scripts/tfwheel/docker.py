@@ -23,19 +23,30 @@ class Unavailable(TfwheelError):
     """There is no engine, or no image for it to run."""
 
 
-def image(name: str, cache: Cache) -> str:
-    """The tag of docker/<name>.Dockerfile's image, built if this engine lacks it."""
+def require_engine() -> None:
     if shutil.which("docker") is None:
         raise Unavailable("Docker is not installed.")
     if not (info := process.run(["docker", "version", "--format={{.Server.Version}}"])).ok:
         raise Unavailable(f"No Docker engine answers: {info.tail(1).strip()}")
-    dockerfile = resources.DOCKER / f"{name}.Dockerfile"
-    tag = f"tfwheel-{name}:{key_of(sha256_of(dockerfile))[:12]}"
+
+
+def require_image(tag: str) -> None:
     if not _exists(tag):
-        base = base_image(cache)
+        console.note(f"Pulling {tag}")
+        _require(["docker", "pull", "--quiet", tag], f"pull {tag}")
+
+
+def image(name: str, cache: Cache, base: str | None = None) -> str:
+    """The tag of docker/<name>.Dockerfile's image, built if this engine lacks it."""
+    require_engine()
+    dockerfile = resources.DOCKER / f"{name}.Dockerfile"
+    tag = f"tfwheel-{name}:{key_of(sha256_of(dockerfile), base)[:12]}"
+    if not _exists(tag):
+        options = [f"--file={dockerfile}", f"--build-arg=BASE={base or base_image(cache)}"]
+        # The host's network, because an engine may have no other.
+        argv = ["docker", "build", "--network=host", f"--tag={tag}", *options]
         with console.step(f"Build the image {tag}"):
-            options = [f"--file={dockerfile}", f"--tag={tag}", f"--build-arg=BASE={base}"]
-            _require(["docker", "build", *options, resources.DOCKER], f"build {tag}")
+            _require([*argv, resources.DOCKER], f"build {tag}")
     return tag
 
 

@@ -94,7 +94,7 @@ class Report(Model):
         return [("checks", self.checks), *((run.title, run.tests) for run in self.runs)]
 
 
-CHECKS = ("auditwheel", "device", "patch coverage")
+CHECKS = ("auditwheel", "device", "kernels", "patch coverage")
 
 
 def beside(wheel: Path, suffix: str) -> Path:

@@ -6,7 +6,8 @@ import tensorflow as tf
 from rnn_case import Case, without_lengths
 
 unchecked = pytest.mark.fixes(
-    "tensorflow/0008-validate-inputs", stock="DID NOT RAISE|BAD_PARAM|did not match|SIGABRT"
+    "tensorflow/0008-validate-inputs",
+    stock="DID NOT RAISE|BAD_PARAM|did not match|SIGABRT|InternalError",
 )
 V3 = tf.raw_ops.CudnnRNNV3
 

@@ -62,7 +62,8 @@ def overlaid(python, package, folder):
 
 def test_a_healthy_installation(kernel_fixes):
     report, _ = doctor(TF_FORCE_GPU_ALLOW_GROWTH="true")
-    assert (report["format"], report["findings"], report["lstm"]) == (1, [], "ok")
+    assert (report["format"], report["lstm"]) == (1, "ok")
+    assert [finding["code"] for finding in report["findings"]] == ["unpatched"] * (not kernel_fixes)
     assert report["patches"] == kernel_fixes
     assert report["keras"]["patched"]
     assert report["driver"]["cuda"]
@@ -71,6 +72,7 @@ def test_a_healthy_installation(kernel_fixes):
     assert all(Path(entry["path"]).is_file() and entry["version"] for entry in report["libraries"])
 
 
+@pytest.mark.needs("tensorflow/0003-empty-rows")
 def test_the_plain_report():
     report = subprocess.run(COMMAND, capture_output=True, text=True, check=True).stdout
     for part in (CUDNN, "tensorflow/0003-empty-rows", "Tiny LSTM   ok", "No fault found"):
@@ -155,6 +157,7 @@ def test_memory_growth_set_too_late(how, tmp_path):
 
 
 @simulated
+@pytest.mark.needs("tensorflow/0003-empty-rows")
 @pytest.mark.parametrize("package", ["tensorflow", "keras"][: 1 + release.HAS_KERAS_WHEEL])
 def test_stock_installed_over_ours(package, tmp_path):
     settings = overlaid(os.environ["TFWHEEL_STOCK_PYTHON"], package, tmp_path)

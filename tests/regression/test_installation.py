@@ -25,6 +25,7 @@ def test_the_device_is_the_one_asked_for():
     assert (name == "Simulated GPU") == device.SIMULATED
 
 
+@pytest.mark.needs("tensorflow/0003-empty-rows")
 def test_the_registry_lists_the_wheels_patches(kernel_fixes):
     assert kernel_fixes
     assert patches_in_force() == kernel_fixes

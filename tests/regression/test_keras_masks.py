@@ -70,8 +70,9 @@ def test_every_combination_matches_the_slow_loop(cell, layout, bidirectional, st
     names = ("go_backwards", "return_sequences", "zero_output_for_mask", "initial_state")
     for values in itertools.product([False, True], repeat=len(names)):
         options = dict(zip(names, values))
-        # Bidirectional sets zero_output_for_mask itself.
-        if not (bidirectional and options["zero_output_for_mask"]):
+        # Bidirectional sets zero_output_for_mask itself, and in Keras 3 refuses go_backwards.
+        moot = options["zero_output_for_mask"] or (HAS_KERAS_3 and options["go_backwards"])
+        if not (bidirectional and moot):
             compare(cell, layout, bidirectional, stateful=stateful, **options)
 
 
@@ -147,7 +148,7 @@ def test_a_ragged_empty_row_has_last_output_0(cell, traced):
 
 
 @pytest.mark.simulated_only
-@pytest.mark.fixes("keras/0001-any-mask", stock="grows with the steps")
+@pytest.mark.fixes("keras/0001-any-mask", stock="non-zero exit" if HAS_KERAS_3 else "grows with")
 def test_the_added_ops_are_a_constant_number():
     short, long = (training_step.counts("left-padded", steps) for steps in (4, 40))
     assert short == long, "the count grows with the steps"

@@ -113,10 +113,8 @@ def load_and_predict(path):
     if not HAS_KERAS_3:
         return keras.models.load_model(path).predict(X * MIXED[:, :, None], verbose=0)
     # Stock Keras 3 takes these masks only in an eager call.
-    model = (
-        keras.models.load_model(path) if "." in Path(path).name else tf.saved_model.load(path).serve
-    )
-    return model(X * MIXED[:, :, None]).numpy()
+    model = keras.models.load_model(path) if "." in Path(path).name else tf.saved_model.load(path)
+    return getattr(model, "serve", model)(X * MIXED[:, :, None]).numpy()
 
 
 @pytest.mark.parametrize("name", ["saved_model", "model.h5", "model.keras"])

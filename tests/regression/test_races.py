@@ -1,6 +1,7 @@
 """Masked batches again and again. A race between streams or buffers shows as a rare wrong value."""
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 import device
@@ -13,6 +14,7 @@ def repeats():
     return 3 if device.SIMULATED else 500
 
 
+@pytest.mark.needs("tensorflow/0003-empty-rows")
 def test_empty_rows_with_changing_lengths():
     random = np.random.RandomState(0)
     cases = [Case([0, *random.randint(0, 7, size=7)], steps=6, seed=seed) for seed in range(4)]

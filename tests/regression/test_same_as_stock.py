@@ -41,6 +41,7 @@ def test_no_device_call_is_added():
     assert device_operations() == on_stock(device_operations)
 
 
+@pytest.mark.needs("overlay/0001-load-patched-kernels")
 def test_every_stock_rnn_kernel_is_taken_over():
     ours, stock = preferred_rnn_kernels(), on_stock(preferred_rnn_kernels)
     assert set(stock.values()) == {0}

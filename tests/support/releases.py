@@ -10,6 +10,8 @@ from tfwheel.patch.series import load_series
 from tfwheel.report import CHECKS, Report, Result, SuiteRun, write_report
 
 ROW = load_matrix(resources.MATRIX).base_row
+OPS = b"\0CudnnRNNParamsSize\0CudnnRNNBackprop\0"
+KERNELS = b"17CudnnRNNForwardOpIN5Eigen9GpuDevice 18CudnnRNNBackwardOpIN5Eigen9GpuDevice"
 PATCH = """Description: {subject}
 ---
 --- /dev/null
@@ -35,12 +37,18 @@ def make_report(wheels, device="simulated", **changes):
     return report.model_copy(update=changes)
 
 
-def make_release(folder, revision=1, python="3.11", subject="Fix it", payload=b"", **report):
+def make_release(
+    folder, revision=1, python="3.11", subject="Fix it", payload=b"", binary=OPS + KERNELS, **report
+):
     """The wheels' paths, in folder/dist as a build of the default row leaves them."""
     row, cache = ROW.model_copy(update={"revision": revision}), Cache(folder / "cache")
     tag = row.wheels[row.python].name.removesuffix(".whl").split("-", 2)[2]
     tag = tag.replace("cp311", f"cp{python.replace('.', '')}")
-    files = {"tensorflow/__init__.py": b"", "tensorflow/payload": payload}
+    files = {
+        "tensorflow/__init__.py": b"",
+        "tensorflow/payload": payload,
+        "tensorflow/libtensorflow_cc.so.2": binary,
+    }
     official = make_wheel(
         folder, "tensorflow", row.tensorflow, files, "Requires-Python: >=3.9\n", tag
     )

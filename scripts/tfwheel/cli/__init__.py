@@ -15,7 +15,9 @@ from tfwheel.cache import Cache
 from tfwheel.cache_space import mark_in_use
 from tfwheel.cli.build import build_command
 from tfwheel.cli.clean import clean_command
+from tfwheel.cli.inspect import inspect_command
 from tfwheel.cli.matrix import matrix_command
+from tfwheel.cli.patches import patches_command
 from tfwheel.cli.publish import publish_command
 from tfwheel.cli.serve import serve_command
 from tfwheel.cli.verify import verify_command
@@ -40,6 +42,8 @@ for command in (
     yank_command,
     serve_command,
     matrix_command,
+    patches_command,
+    inspect_command,
     clean_command,
 ):
     tfwheel.add_command(command)

@@ -2,12 +2,14 @@
 
 import shlex
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
 from tfwheel import console
-from tfwheel.build import build
+from tfwheel.build import build, build_from_source
 from tfwheel.cache import Cache
 from tfwheel.cli.each_row import for_each_row
 from tfwheel.cli.options import (
@@ -18,8 +20,34 @@ from tfwheel.cli.options import (
     target_options,
 )
 from tfwheel.compile.engine import Engine, EngineChoice
+from tfwheel.errors import UsageError
+from tfwheel.fetch.source_tools import fetch_source_tools
 from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
+from tfwheel.pack import Wheel
+from tfwheel.source.preflight import Needs, expected_time, ready_image
+from tfwheel.source.recipe import DEFAULT_ARCHS, Recipe
+
+
+def _build_and_show(make: Callable[[Target], list[Wheel]], target: Target) -> str:
+    started = time.monotonic()
+    console.note(f"Building {target.row}, Python {target.python}", style="bold")
+    wheels = make(target)
+    sizes = [console.megabytes(wheel.path.stat().st_size) for wheel in wheels]
+    click.echo(f"\nReady in {time.monotonic() - started:.1f} s:")
+    for wheel, size in zip(wheels, sizes, strict=True):
+        click.echo(f"  {wheel.path}\n    {size}, sha256 {wheel.sha256}")
+    pin = read_manifest(wheels[0].path).requirement
+    command = ["pip", "install", "--find-links", str(wheels[0].path.parent), pin]
+    click.echo(f"\nInstall it on Python {target.python}:\n  {shlex.join(command)}")
+    return f"{sizes[0]}, sha256 {wheels[0].sha256[:12]}"
+
+
+def _split(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text or ""))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("build")
@@ -28,27 +56,51 @@ from tfwheel.matrix import Target
 @engine_option
 @dist_option
 @patches_option
+@click.option("--archs", help=f"From source: GPU architectures.  [default: {DEFAULT_ARCHS}]")
+@click.option("--bazel-args", callback=_split, help="From source: more options for `bazel build`.")
+@click.option(
+    "--bazelrc",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="From source: a file of Bazel options, the place for credentials.",
+)
+@click.option("--dry-run", is_flag=True, help="From source: print the commands and stop.")
 def build_command(
-    target: Target, every_row: bool, engine: EngineChoice, dist: Path, patches: Path
+    target: Target,
+    every_row: bool,
+    engine: EngineChoice,
+    dist: Path,
+    patches: Path,
+    archs: str | None,
+    bazel_args: tuple[str, ...],
+    bazelrc: Path | None,
+    dry_run: bool,
 ) -> None:
     """Build a row's patched wheels."""
     cache = Cache.for_user()
-    chosen = Engine(engine, cache)
+    if not target.from_source:
+        if archs or bazel_args or bazelrc or dry_run:
+            raise UsageError("ARCHS, BAZEL_ARGS, BAZELRC and DRY_RUN need FROM=source.")
+        overlay = partial(
+            build, dist=dist, engine=Engine(engine, cache), cache=cache, patches=patches
+        )
+        if every_row:
+            for_each_row(target.matrix, partial(_build_and_show, overlay))
+        else:
+            _build_and_show(overlay, target)
+        return
 
-    def build_one(target: Target) -> str:
-        started = time.monotonic()
-        console.note(f"Building {target.row}, Python {target.python}", style="bold")
-        wheels = build(target, dist=dist, engine=chosen, cache=cache, patches=patches)
-        sizes = [console.megabytes(wheel.path.stat().st_size) for wheel in wheels]
-        click.echo(f"\nReady in {time.monotonic() - started:.1f} s:")
-        for wheel, size in zip(wheels, sizes, strict=True):
-            click.echo(f"  {wheel.path}\n    {size}, sha256 {wheel.sha256}")
-        pin = read_manifest(wheels[0].path).requirement
-        command = ["pip", "install", "--find-links", str(wheels[0].path.parent), pin]
-        click.echo(f"\nInstall it on Python {target.python}:\n  {shlex.join(command)}")
-        return f"{sizes[0]}, sha256 {wheels[0].sha256[:12]}"
+    recipe = Recipe(
+        target=target, archs=archs or DEFAULT_ARCHS, bazel_args=bazel_args, bazelrc=bazelrc
+    )
 
-    if every_row:
-        for_each_row(target.matrix, build_one)
+    def from_source(target: Target) -> list[Wheel]:
+        if engine is EngineChoice.HOST:
+            raise UsageError("A source build runs only in Docker.", "Leave out ENGINE=host.")
+        image = ready_image(recipe, Needs(), cache)
+        tools = fetch_source_tools(target, cache)
+        return build_from_source(recipe, tools, image, dist=dist, cache=cache, patches=patches)
+
+    if dry_run:
+        click.echo(f"{recipe.describe()}\n# {expected_time()}")
     else:
-        build_one(target)
+        _build_and_show(from_source, target)

@@ -8,7 +8,7 @@ import click
 from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.cli.options import matrix_option, patches_option
-from tfwheel.matrix import Matrix, load_matrix
+from tfwheel.matrix import Matrix, Target, load_matrix
 from tfwheel.patch.apply import Outcome
 from tfwheel.patch.plan import plan_for
 
@@ -23,7 +23,7 @@ def rows_against_patches(matrix: Matrix, patches: Path) -> str:
     columns = []
     for row in matrix.rows:
         plan, pythons = plan_for(matrix, row, patches), list(row.wheels)
-        cells = {"`CUDA=`": row.cuda, "cuDNN": row.cudnn, "TensorFlow": row.tensorflow}
+        cells = {"`CUDA=`": row.selector, "cuDNN": row.cudnn, "TensorFlow": row.tensorflow}
         cells["Python"] = " to ".join(dict.fromkeys([pythons[0], pythons[-1]]))
         fixes = [*plan.fixes, *plan.keras]
         columns.append(cells | {patch.name: WORDS[plan.outcome_of(patch)] for patch in fixes})
@@ -32,6 +32,30 @@ def rows_against_patches(matrix: Matrix, patches: Path) -> str:
     return console.table(
         [[name, *(cells.get(name, absent) for cells in columns)] for name in names]
     )
+
+
+def release_entries(matrix: Matrix) -> list[dict[str, str]]:
+    targets = [
+        (Target(matrix=matrix, row=row, python=python), "")
+        for row in matrix.rows
+        # One Keras wheel serves every Python.
+        for python in ([row.python] if row.windows else row.wheels)
+    ]
+    for build in matrix.from_source.release:
+        targets.append(
+            (Target.select_source(matrix, build.cuda, build.cudnn, build.python), build.archs)
+        )
+    return [
+        {
+            "cuda": target.row.selector,
+            "cudnn": target.row.cudnn,
+            "py": target.python,
+            "from": "source" if target.from_source else "overlay",
+            "archs": archs,
+            "stack": target.row.stack,
+        }
+        for target, archs in targets
+    ]
 
 
 @click.command("matrix")
@@ -47,11 +71,6 @@ def matrix_command(matrix: Path, patches: Path, as_json: bool, pin: bool) -> Non
         added = fill_in_pins(matrix, Cache.for_user())
         click.echo("\n".join(f"Pinned {name}" for name in added) or "Every row is pinned.")
     elif as_json:
-        entries = [
-            {"cuda": row.cuda, "cudnn": row.cudnn, "py": python, "stack": row.stack}
-            for row in load_matrix(matrix).rows
-            for python in row.wheels
-        ]
-        click.echo(json.dumps({"include": entries}))
+        click.echo(json.dumps({"include": release_entries(load_matrix(matrix))}))
     else:
         click.echo(rows_against_patches(load_matrix(matrix), patches))

@@ -77,14 +77,30 @@ def target_options(command: Command) -> Command:
     @click.option("--cuda", help="11.8, 11, 11.x or cu118.  [default: the matrix's]")
     @click.option("--cudnn", help="Such as 8.9.  [default: the row's]")
     @click.option("--py", help="Such as 3.11.  [default: the row's]")
+    @click.option(
+        "--from",
+        "route",
+        type=click.Choice(["overlay", "source"], case_sensitive=False),
+        default="overlay",
+        show_default=True,
+        help="source builds all of TensorFlow with Bazel.",
+    )
     @matrix_option
     @functools.wraps(command)
     def with_target(
-        cuda: str | None, cudnn: str | None, py: str | None, matrix: Path, **options: Any
+        cuda: str | None,
+        cudnn: str | None,
+        py: str | None,
+        route: str,
+        matrix: Path,
+        **options: Any,
     ) -> None:
-        if options.get("every_row") and (cuda or cudnn or py):
-            raise UsageError("Every row was asked for, so CUDA, CUDNN and PY cannot be given.")
-        target = Target.select(load_matrix(matrix), cuda, cudnn, py)
+        if options.get("every_row") and (cuda or cudnn or py or route == "source"):
+            raise UsageError(
+                "Every row was asked for, so CUDA, CUDNN, PY and FROM cannot be given."
+            )
+        select = Target.select_source if route == "source" else Target.select
+        target = select(load_matrix(matrix), cuda, cudnn, py)
         for note in target.notes:
             console.note(note)
         command(target=target, **options)

@@ -21,6 +21,7 @@ from tfwheel.process import in_parallel
 LIBRARY_NAME = "libtfwheel_rnn.so"
 KERNEL_SOURCE = "cudnn_rnn_ops.cc"
 TAKE_OVER_HEADER = "take_over_kernels.h"
+MARKERS_HEADER = "patch_markers.h"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,15 @@ class Library:
     commands: tuple[tuple[str, ...], ...]
 
 
+def patch_labels(tree: Tree) -> str:
+    """The fixes in force, as C++ strings for overlay/patch_markers.h."""
+    return ",".join(
+        json.dumps(f"tfwheel:{patch.name}")
+        for patch, outcome in tree.patches
+        if outcome is not Outcome.NOT_AVAILABLE and not patch.name.startswith("ports/")
+    )
+
+
 def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
     options = row.compile
     includes = [INCLUDE, CUDNN_INCLUDE, *(f"{INCLUDE}/{folder}" for folder in options.includes)]
@@ -37,12 +47,10 @@ def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
     argv += ["-fvisibility=hidden", "-ffile-prefix-map=src/=", "-Isrc"]
     argv += [f"-isystemsdk/{folder}" for folder in includes]
     if PurePosixPath(source).name == KERNEL_SOURCE:
-        labels = ",".join(
-            json.dumps(f"tfwheel:{patch.name}")
-            for patch, outcome in tree.patches
-            if outcome is not Outcome.NOT_AVAILABLE and not patch.name.startswith("ports/")
-        )
-        argv += [f"-DTFWHEEL_PATCH_LABELS={labels}", f"-includeoverlay/{TAKE_OVER_HEADER}"]
+        argv += [
+            f"-DTFWHEEL_PATCH_LABELS={patch_labels(tree)}",
+            f"-includeoverlay/{TAKE_OVER_HEADER}",
+        ]
     return (*argv, "-c", f"src/{source}", "-o", "out/object.o")
 
 
@@ -67,7 +75,8 @@ def compile_library(row: Row, inputs: Inputs, tree: Tree, engine: Engine, cache:
     tools = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
     digests = digests_in(tree.path)
     headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
-    headers[TAKE_OVER_HEADER] = sha256_of(resources.OVERLAY / TAKE_OVER_HEADER)
+    for name in (TAKE_OVER_HEADER, MARKERS_HEADER):
+        headers[name] = sha256_of(resources.overlay_file(name))
 
     def compile_object(source: str, argv: tuple[str, ...]) -> Path:
         def make(out: Path) -> None:

@@ -9,7 +9,7 @@ from tfwheel.errors import FetchError
 from tfwheel.fetch import debian, web
 from tfwheel.fetch.pinned import pinned_file, wrong_digest
 from tfwheel.files import key_of, sha256_of, write_files
-from tfwheel.matrix import Source
+from tfwheel.matrix import Pin, Source
 from tfwheel.process import check_cancelled
 
 
@@ -21,18 +21,20 @@ def fetch_source(source: Source, cache: Cache) -> Path:
     """The pinned files. Each has its own digest, so both origins give the same folder."""
 
     def make(folder: Path) -> None:
-        try:
-            archive = pinned_file(source.debian, cache, lambda to: _from_debian(source, to))
-        except _NoMirror as error:
-            console.note(f"{error.problem} Trying upstream.")
-            archive = folder / "upstream.tar.gz"
-            with console.step(f"Download TensorFlow {source.tensorflow} from upstream"):
-                web.download(source.upstream, archive)
+        archive = fetch_archive(source, cache)
         with console.step("Unpack the source"):
             write_files(folder, _read_pinned_files(archive, source))
-        (folder / "upstream.tar.gz").unlink(missing_ok=True)
 
     return cache.entry("sources", key_of(source.files, source.debian.sha256), make)
+
+
+def fetch_archive(source: Source, cache: Cache) -> Path:
+    try:
+        return pinned_file(source.debian, cache, lambda to: _from_debian(source, to))
+    except _NoMirror as error:
+        console.note(f"{error.problem} Trying upstream.")
+    pin = Pin(file=f"tensorflow-{source.tensorflow}.tar.gz", sha256=source.upstream_sha256)
+    return pinned_file(pin, cache, lambda to: web.download(source.upstream, to))
 
 
 def _from_debian(source: Source, destination: Path) -> None:

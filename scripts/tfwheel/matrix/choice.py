@@ -1,12 +1,13 @@
 """From the versions that a user types to one row and one Python."""
 
 import re
+from collections.abc import Collection
 from typing import Self
 
 from packaging.version import Version
 
 from tfwheel.errors import UsageError
-from tfwheel.matrix.model import Matrix, Model, Row, WheelPin
+from tfwheel.matrix.model import Matrix, Model, Row, SourceRow, WheelPin
 
 Numbers = tuple[int, ...]
 
@@ -39,6 +40,35 @@ class Target(Model):
             raise UsageError(f"{row} has no wheel for Python {python!r}.", f"Choose {choices}.")
         return cls(matrix=matrix, row=row, python=python or row.python, notes=tuple(notes))
 
+    @classmethod
+    def select_source(
+        cls,
+        matrix: Matrix,
+        cuda: str | None = None,
+        cudnn: str | None = None,
+        python: str | None = None,
+    ) -> Self:
+        base, settings = matrix.base_row, matrix.from_source
+
+        def newest(what: str, text: str, versions: Collection[str]) -> str:
+            if found := [version for version in versions if _agree(version, numbers_in(text))]:
+                return max(found, key=Version)
+            problem = f"TensorFlow {base.tensorflow} cannot be built for {what} {text!r}."
+            raise UsageError(problem, f"From source, {what} may be {', '.join(versions)}.")
+
+        versions = {
+            "cuda": newest("CUDA", cuda or base.cuda, settings.images),
+            "cudnn": newest("cuDNN", cudnn or base.cudnn, settings.cudnn),
+        }
+        python = newest("Python", python or base.python, base.wheels)
+        return cls(
+            matrix=matrix, row=SourceRow.model_validate(dict(base) | versions), python=python
+        )
+
+    @property
+    def from_source(self) -> bool:
+        return isinstance(self.row, SourceRow)
+
     @property
     def official_wheel(self) -> WheelPin:
         return self.row.wheels[self.python]
@@ -46,7 +76,8 @@ class Target(Model):
     @property
     def repacked(self) -> list[WheelPin]:
         """The official wheels that this target's are made from."""
-        return [self.official_wheel, *filter(None, [self.row.keras])]
+        tensorflow = None if self.row.windows else self.official_wheel
+        return [pin for pin in (tensorflow, self.row.keras) if pin]
 
 
 def numbers_in(text: str) -> Numbers:
@@ -69,7 +100,9 @@ def _choices(matrix: Matrix) -> str:
 
 
 def _rows_for_cuda(matrix: Matrix, cuda: str) -> tuple[list[Row], list[str]]:
-    wanted, rows = numbers_in(cuda), matrix.rows
+    version, windows, rest = cuda.strip().lower().partition("-windows")
+    wanted = numbers_in(version) if not rest else ()
+    rows = [row for row in matrix.rows if bool(row.windows) == bool(windows)]
     if exact := [row for row in rows if _agree(row.cuda, wanted)]:
         return exact, []
     if serving := [row for row in rows if any(_agree(other, wanted) for other in row.serves)]:
@@ -77,9 +110,9 @@ def _rows_for_cuda(matrix: Matrix, cuda: str) -> tuple[list[Row], list[str]]:
         return serving, [f"CUDA {cuda.strip()} uses the {serving[0].cuda} row: {why}."]
 
     reasons = [reason for version, reason in matrix.unserved.items() if _agree(version, wanted)]
-    versions = sorted({row.cuda for row in rows}, key=Version)
-    below = [version for version in versions if Version(version).release < wanted]
-    nearest = " and ".join([*below[-1:], *versions[len(below) :][:1]])
+    rows.sort(key=lambda row: Version(row.cuda))
+    below = sum(Version(row.cuda).release < wanted for row in rows)
+    nearest = " and ".join(row.selector for row in rows[max(below - 1, 0) : below + 1])
     reason = reasons[0] if reasons else "The matrix has no official wheel that runs on it."
     remedy = f"Nearest: CUDA={nearest}. {_choices(matrix)}" if wanted else _choices(matrix)
     raise UsageError(f"No row builds for CUDA {cuda!r}. {reason if wanted else ''}".strip(), remedy)

@@ -57,11 +57,36 @@ class Source(Model):
     tensorflow: Release
     debian: Pin
     upstream: str
+    upstream_sha256: Sha256
     files: dict[RelativePath, Sha256]
 
 
 class Toolchain(Model):
     packages: tuple[Pin, ...]
+
+
+class Program(Model):
+    version: Release
+    sha256: Sha256
+
+    def pin(self, name: str) -> Pin:
+        return Pin(file=f"{name}-{self.version}", sha256=self.sha256)
+
+
+class SourceBuild(Model):
+    cuda: MajorMinor
+    cudnn: MajorMinor
+    python: MajorMinor
+    archs: str = ""
+
+
+class FromSource(Model):
+    bazelisk: Program
+    bazel: Program
+    platform: str
+    images: dict[MajorMinor, str] = Field(min_length=1)
+    cudnn: dict[MajorMinor, WheelPin] = Field(min_length=1)
+    release: tuple[SourceBuild, ...] = ()
 
 
 class CompileOptions(Model):
@@ -81,6 +106,8 @@ class Row(Model):
     python: MajorMinor
     wheels: dict[MajorMinor, WheelPin]
     keras: WheelPin | None = None
+    # The official Windows wheel. Such a row is only a Keras wheel, tested beside `wheels`.
+    windows: WheelPin | None = None
     serves: tuple[MajorMinor, ...] = ()
     runtime: tuple[str, ...] = ()
     require: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
@@ -91,11 +118,19 @@ class Row(Model):
     def _has_its_default_python(self) -> Self:
         if self.python not in self.wheels:
             raise ValueError(f"wheels has no entry for python = {self.python!r}")
+        if self.windows and not self.keras:
+            raise ValueError("a row with `windows` needs `keras`")
         return self
 
     @property
+    def selector(self) -> str:
+        """What to give as CUDA."""
+        return f"{self.cuda}-windows" if self.windows else self.cuda
+
+    @property
     def stack(self) -> str:
-        return f"cu{self.cuda}-cudnn{self.cudnn}".replace(".", "")
+        suffix = "windows" if self.windows else f"cudnn{self.cudnn}"
+        return f"cu{self.cuda}-{suffix}".replace(".", "")
 
     @property
     def local_version(self) -> str:
@@ -106,7 +141,15 @@ class Row(Model):
         return f"{self.tensorflow}+{self.local_version}"
 
     def __str__(self) -> str:
-        return f"CUDA {self.cuda}, cuDNN {self.cudnn}, TensorFlow {self.tensorflow}"
+        return f"CUDA {self.selector}, cuDNN {self.cudnn}, TensorFlow {self.tensorflow}"
+
+
+class SourceRow(Row):
+    """The base row, for another CUDA or cuDNN and built from source."""
+
+    @property
+    def stack(self) -> str:
+        return f"{super().stack}-source"
 
 
 class Matrix(Model):
@@ -114,6 +157,7 @@ class Matrix(Model):
     default: MajorMinor
     source: Source
     toolchain: Toolchain
+    from_source: FromSource
     rows: tuple[Row, ...] = Field(alias="row", min_length=1)
     unserved: dict[MajorMinor, str] = {}
 

@@ -39,6 +39,9 @@ class Changes:
     trees: Sequence[Tree]
     inputs: Sequence[Pin]
     library: Library | None = None
+    # Of a source build: what was compiled, and how.
+    compiled: Tree | None = None
+    commands: tuple[tuple[str, ...], ...] = ()
     doctor: bool = False
     require: Sequence[str] = ()
     drop: Sequence[str] = ()
@@ -46,13 +49,16 @@ class Changes:
 
 def built_wheels(target: Target, dist: Path) -> list[Path]:
     """Where a build of `target` left its wheels, TensorFlow's first."""
-    row = target.row
-    names = [Repack(Path(pin.name), row.local_version).file_name for pin in target.repacked]
-    paths = [dist / row.stack / name for name in names]
-    for path in paths:
-        if not path.is_file():
-            raise UsageError(f"{path} has not been built.", f"Run `make wheel CUDA={row.cuda}`.")
-    return paths
+    row, found = target.row, []
+    for pin in target.repacked:
+        # Any platform tag, because a source build has its own.
+        project, version, python, *_ = pin.name.split("-")
+        pattern = f"{project}-{version}+{row.local_version}-{python}-*.whl"
+        found += sorted((dist / row.stack).glob(pattern))[:1]
+        if not found or not found[-1].name.startswith(project):
+            remedy = f"Run `make wheel CUDA={row.selector}{' FROM=source' * target.from_source}`."
+            raise UsageError(f"{dist / row.stack / pattern} has not been built.", remedy)
+    return found
 
 
 def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache) -> Wheel:
@@ -75,9 +81,9 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
         repack,
         row,
         files=files,
-        trees=[*([library.tree] if library else []), *changes.trees],
+        trees=[*filter(None, [library.tree if library else changes.compiled]), *changes.trees],
         inputs=changes.inputs,
-        commands=library.commands if library else (),
+        commands=library.commands if library else changes.commands,
     )
     return _write(repack, files, dist_info, folder, cache)
 

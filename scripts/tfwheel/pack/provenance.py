@@ -29,7 +29,7 @@ def describe_changes(
         version=repack.version,
         requirement=f"{project}{extra}=={repack.version}",
         stack=row.stack,
-        cuda=row.cuda,
+        cuda=row.selector,
         cudnn=row.cudnn,
         inputs=tuple(dict.fromkeys(Pin(file=pin.file, sha256=pin.sha256) for pin in inputs)),
         patches=tuple(

@@ -26,8 +26,8 @@ def apply_patch(patch: Patch, tree: Path) -> Outcome:
     raise _conflict(patch, forward)
 
 
-def reverse_patch(patch: Patch, tree: Path) -> None:
-    backward = _git_apply(patch, tree, "--reverse")
+def reverse_patch(patch: Patch, tree: Path, only: str = "*") -> None:
+    backward = _git_apply(patch, tree, "--reverse", f"--include={only}")
     if not backward.ok:
         raise _conflict(patch, backward)
 

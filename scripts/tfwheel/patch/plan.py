@@ -23,16 +23,16 @@ class Plan:
         """Measured against the row's official wheel, not against the source that is compiled."""
         if patch not in self.fixes:
             return Outcome.APPLIED
-        if _is_upstream(patch, Version(self.row.tensorflow)):
+        if patch.is_upstream_in(Version(self.row.tensorflow)):
             return Outcome.ALREADY_PRESENT
         compiled = set(patch.files) & set(self.row.compile.sources)
-        if not compiled or any(patch.name in port.lacks for port in self.ports):
+        if self.row.windows or not compiled or any(patch.name in port.lacks for port in self.ports):
             return Outcome.NOT_AVAILABLE
         return Outcome.APPLIED
 
 
 def plan_for(matrix: Matrix, row: Row, folder: Path) -> Plan:
-    is_ported = row.tensorflow != matrix.source.tensorflow
+    is_ported = row.tensorflow != matrix.source.tensorflow and not row.windows
     plan = Plan(
         row=row,
         fixes=load_series(folder / "tensorflow", matrix.source.tensorflow),
@@ -46,12 +46,3 @@ def plan_for(matrix: Matrix, row: Row, folder: Path) -> Plan:
             "Write one, or widen an Applies-To; see docs/patches.md.",
         )
     return plan
-
-
-def _is_upstream(patch: Patch, release: Version) -> bool:
-    """The newest listed release holds for all later ones; the others for their own branch."""
-    listed = patch.applied_upstream
-    return any(
-        release >= first and (first == max(listed) or release.release[:2] == first.release[:2])
-        for first in listed
-    )

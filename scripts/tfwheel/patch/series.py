@@ -36,6 +36,14 @@ class Patch:
     def files(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r"^\+\+\+ b/([^\t\n]+)", self.text, re.MULTILINE)))
 
+    def is_upstream_in(self, release: Version) -> bool:
+        """The newest listed release holds for all later ones; the others for their own branch."""
+        listed = self.applied_upstream
+        return any(
+            release >= first and (first == max(listed) or release.release[:2] == first.release[:2])
+            for first in listed
+        )
+
     def hunk_at(self, file: str, line: int) -> str:
         """Names the hunk of `file` that git reports by its first line."""
         section = self.text.partition(f"\n+++ b/{file}")[2].partition("\n+++ ")[0]

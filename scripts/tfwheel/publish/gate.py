@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfwheel.errors import PublishError, describe_invalid
 from tfwheel.files import sha256_of
+from tfwheel.inspection.static import inspect_wheel, verdict
 from tfwheel.manifest import Manifest, PatchRecord, read_manifest
 from tfwheel.pack import Wheel
 from tfwheel.report import Report, beside
@@ -37,7 +38,8 @@ class Release:
 def admit(paths: Sequence[Path], channel: Channel) -> Release:
     manifests = tuple(map(read_manifest, paths))
     name, path = paths[0].name, beside(paths[0], ".report.json")
-    verify = f"Run `make verify CUDA={manifests[0].cuda}`"
+    route = " FROM=source" * manifests[0].stack.endswith("-source")
+    verify = f"Run `make verify CUDA={manifests[0].cuda}{route}`"
     try:
         report = Report.model_validate_json(path.read_bytes())
     except FileNotFoundError:
@@ -62,6 +64,11 @@ def admit(paths: Sequence[Path], channel: Channel) -> Release:
             f"{name} was tested only on a simulated GPU, and the stable channel needs a real one.",
             f"{verify} on a machine with a GPU, or publish with CHANNEL=staging.",
         )
+    # A Keras wheel has no binary. Its report says the same of the TensorFlow that it is for.
+    if manifests[0].project == "tensorflow":
+        found = inspect_wheel(paths[0])
+        if missing := verdict(found.ops, found.gpu_kernels):
+            raise PublishError(f"{name} cannot be published. {missing}", "See `tfwheel inspect`.")
     return Release(wheels=wheels, manifests=manifests, report=report)
 
 

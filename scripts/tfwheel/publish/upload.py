@@ -80,7 +80,7 @@ def upload_release(template: str, channel: Channel, release: Release) -> tuple[s
     for wheel, manifest in zip(release.wheels, release.manifests, strict=True):
         present = server.files(manifest.project)
         for name in present:
-            if "+cu" in name and f"+{stack.replace('-', '.')}." not in name:
+            if "+cu" in name and not re.search(rf"\+{stack.replace('-', '.')}\.\d+-", name):
                 problem = f"{server.url} holds another stack's {name}, and pip would mix them up."
                 raise PublishError(problem, "Give each stack an index: put {stack} in INDEX.")
         if wheel.path.name not in present:

@@ -12,7 +12,7 @@ from tfwheel.fetch import Inputs
 from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Pin, Target
 from tfwheel.report import Report
-from tfwheel.verify.checks import check_coverage, check_device, check_platform_tag
+from tfwheel.verify.checks import check_coverage, check_device, check_kernels, check_platform_tag
 from tfwheel.verify.suite import run_suite, suite_options
 from tfwheel.verify.testbed import set_up
 
@@ -37,6 +37,7 @@ def verify(
         device, facts = check_device(bed.ours, bed.gpu or bed.simulated)
         with console.step("Check the whole wheel with auditwheel"):
             platform_tag = check_platform_tag(wheels[0], cache)
+        kernels = check_kernels(target.row, wheels[0], cache)
         if bed.gpu:
             with console.step("Test our wheel on the GPU"):
                 runs.append(run_suite(bed.ours, "patched", bed.gpu, options))
@@ -53,6 +54,6 @@ def verify(
         device_name=facts.name,
         driver=facts.driver,
         cudnn=facts.cudnn,
-        checks=(platform_tag, device, check_coverage(runs, patches)),
+        checks=(platform_tag, device, kernels, check_coverage(runs, patches)),
         runs=tuple(runs),
     )

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfwheel import process
+from tfwheel import console, process
 from tfwheel.cache import Cache
 from tfwheel.errors import VerifyError
-from tfwheel.manifest import PatchRecord
+from tfwheel.fetch.pypi import download_wheel
+from tfwheel.inspection.live import ask_registries
+from tfwheel.inspection.static import inspect_wheel, verdict
+from tfwheel.manifest import PatchRecord, read_manifest
+from tfwheel.matrix import Row
 from tfwheel.patch.apply import Outcome
 from tfwheel.report import Result, SuiteRun
 from tfwheel.verify.runner import Runner
@@ -35,7 +39,20 @@ def _result(name: str, problem: str) -> Result:
     return Result(name=name, outcome="failed" if problem else "passed", detail=problem)
 
 
+def check_kernels(row: Row, wheel: Path, cache: Cache) -> Result:
+    """Whether the TensorFlow that users get has the CudnnRNN ops and their GPU kernels."""
+    if row.windows:
+        asked = ask_registries(download_wheel(row.windows, cache), cache)
+        return _result("kernels", verdict(asked.ops, asked.gpu_kernels))
+    with console.step("Look for the ops and their GPU kernels"):
+        found = inspect_wheel(wheel)
+    return _result("kernels", verdict(found.ops, found.gpu_kernels))
+
+
 def check_platform_tag(wheel: Path, cache: Cache) -> Result:
+    if wheel.name.endswith("-any.whl"):
+        binaries = [pin.file for pin in read_manifest(wheel).files if not pin.file.endswith(".py")]
+        return _result("auditwheel", " ".join(f"{name} is not Python." for name in binaries))
     with cache.scratch(f"audit-{wheel.name}") as scratch:
         audit = process.run([sys.executable, "-c", _AUDIT, wheel, scratch])
     return _result("auditwheel", "" if audit.ok else audit.tail(3) or f"status {audit.status}")

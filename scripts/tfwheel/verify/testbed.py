@@ -42,10 +42,14 @@ def set_up(
     with cache.scratch(f"verify-{target.row.stack}") as scratch:
         with console.step("Install the wheel into a clean environment"):
             requirement = read_manifest(wheels[0]).requirement if real_gpu else "tensorflow"
+            # The Windows row's Keras is tested beside the Linux build of the same TensorFlow.
+            wheels = [*wheels, inputs.official_wheel] if target.row.windows else wheels
             ours = create_environment(scratch / "env", target.python, wheels, [requirement], cache)
 
         def runner(device: Device, settings: dict[str, str]) -> Runner:
             settings["TFWHEEL_STOCK_PYTHON"] = str(stock)
+            if target.from_source:
+                settings["TFWHEEL_COMPILED_CUDNN"] = target.row.cudnn
             return Runner(
                 device=device, settings=settings, image=image, scratch=scratch, cache=cache
             )

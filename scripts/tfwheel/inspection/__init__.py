@@ -1,0 +1,1 @@
+"""What any TensorFlow wheel holds: read from its bytes, or asked of its own registries."""
