@@ -47,10 +47,11 @@ check: dev-tools ## Lint, types and unit tests, in under a minute
 	$(VENV) -m pytest -q tests/unit
 
 test: check wheel verify ## Build the wheel and run every test
-	$(VENV) -m pytest -q --durations=5 tests/pipeline
+	$(VENV) -m pytest -q --durations=5 tests/pipeline -m "not all_rows"
 
-test-all: wheels ## Verify every row: stock fails, ours passes
+test-all: dev-tools wheels ## Verify every row: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
+	$(VENV) -m pytest -q tests/pipeline -m all_rows
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
 	@$(VENV) benchmarks/build_speed.py $(call option,cuda,CUDA) $(WITH_ENGINE)

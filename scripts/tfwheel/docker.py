@@ -12,7 +12,7 @@ from tfwheel import console, process, resources
 from tfwheel.cache import Cache
 from tfwheel.errors import TfwheelError
 from tfwheel.fetch import debian
-from tfwheel.files import key_of, sha256_of
+from tfwheel.files import digests_in, key_of
 
 SUITE = "bookworm"
 PUBLIC_BASE = f"debian:{SUITE}-slim"
@@ -40,7 +40,7 @@ def image(name: str, cache: Cache, base: str | None = None) -> str:
     """The tag of docker/<name>.Dockerfile's image, built if this engine lacks it."""
     require_engine()
     dockerfile = resources.DOCKER / f"{name}.Dockerfile"
-    tag = f"tfwheel-{name}:{key_of(sha256_of(dockerfile), base)[:12]}"
+    tag = f"tfwheel-{name}:{key_of(digests_in(resources.DOCKER), base)[:12]}"
     if not _exists(tag):
         options = [f"--file={dockerfile}", f"--build-arg=BASE={base or base_image(cache)}"]
         # The host's network, because an engine may have no other.

@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
+
 from tfwheel import resources
+from tfwheel.fetch.programs import install_programs
 from tfwheel.fetch.pypi import download_wheel
 
 
@@ -21,6 +24,15 @@ def test_the_real_library_keeps_the_descriptor_rules(target, cache, tmp_path):
         for part in ("", "_ops_infer", "_adv_infer"):
             archive.extract(f"nvidia/cudnn/lib/libcudnn{part}.so.8", tmp_path)
     status, rules = probe(tmp_path / "nvidia/cudnn/lib/libcudnn.so.8")
+    assert [rule["verdict"] for rule in rules if rule["where"] == "host"] == ["agrees"] * 4
+    assert status == 0
+
+
+@pytest.mark.all_rows
+@pytest.mark.parametrize("version", ["7.6.5", "8.0.5"])
+def test_the_older_libraries_keep_them_too(version, cache):
+    library = install_programs([f"cudnn={version}"], cache) / f"lib/libcudnn.so.{version[0]}"
+    status, rules = probe(library)
     assert [rule["verdict"] for rule in rules if rule["where"] == "host"] == ["agrees"] * 4
     assert status == 0
 

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
@@ -14,7 +13,7 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
 from support.command import call, free_port, refused, succeeded, tfwheel
-from support.machine import need_docker
+from support.machine import base_image_for_apt, need_docker
 from support.releases import make_release
 from support.servers import CREDENTIALS, PASSWORD, USER, devpi, nginx, wait_for, with_netrc
 from tfwheel import docker, resources
@@ -166,17 +165,8 @@ def test_the_image_serves_the_same_index(cache, tmp_path):
     (tmp_path / "htpasswd").write_text(password_entry(USER, PASSWORD))
     # The engine that .ci/run starts has no bridge, so share the host's network, on loopback.
     (tmp_path / "listen.conf").write_text(f"listen 127.0.0.1:{(port := free_port())};")
-    context = shutil.copytree(resources.DOCKER, tmp_path / "context")
-    base = docker.base_image(cache)
-    bundle = Path(os.environ.get("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt"))
-    if bundle.exists():  # apt's mirror may be https, with this machine's own authority.
-        shutil.copy(bundle, context / "bundle")
-        (context / "Dockerfile").write_text(
-            f"FROM {base}\nCOPY bundle /etc/ssl/certs/ca-certificates.crt"
-        )
-        base = call("docker", "build", "--quiet", context).strip()
-    build = ["docker", "build", "--quiet", "--network=host", f"--build-arg=BASE={base}"]
-    image = call(*build, "--file", context / "index.Dockerfile", context).strip()
+    (context := tmp_path / "context").mkdir()
+    image = docker.image("index", cache, base_image_for_apt(cache, context))
     names = ("index", "htpasswd", "listen.conf")
     mounts = [docker.mount(tmp_path / name, f"/srv/{name}") for name in names]
     container = call("docker", "run", "--rm", "--detach", "--network=host", *mounts, image).strip()

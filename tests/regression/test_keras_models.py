@@ -15,6 +15,7 @@ from keras_case import (
     seeded,
     slow_loop_poisoned,
 )
+from release import CUDNN_MAJOR
 
 
 def last_rows_empty():
@@ -88,3 +89,15 @@ def test_fit_calls_cudnn_with_nothing_poisoned():
     losses = model.fit(x, draw(len(x), 1), epochs=3, verbose=0).history["loss"]
     assert device.cudnn().simgpu_backward_calls() == 3 * 2, "the slow loop ran"
     assert losses[2] < losses[0]
+
+
+@pytest.mark.only_if(CUDNN_MAJOR == 7)
+@pytest.mark.fixes("tensorflow/0003-empty-rows", stock="CUDNN_STATUS_BAD_PARAM")
+def test_the_reported_crash():
+    """Masking and an LSTM, with one row fully masked."""
+    model = seeded(keras.Sequential([keras.Input((4, 2)), layers.Masking(), layers.LSTM(3)]))
+    x = draw(3, 4, 2)
+    x[2] = 0
+    predictions = model.predict(x)
+    assert (predictions[:2].all(), predictions[2].any()) == (True, False)
+    assert not device.SIMULATED or device.cudnn().simgpu_forward_calls() == 1

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.command import call
+from tfwheel import docker
+
 
 def lacking(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
@@ -30,3 +33,18 @@ def small_disk(folder, size):
         yield folder
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def base_image_for_apt(cache, folder):
+    """The base image, trusting this machine's authorities, since apt's mirror may be https."""
+    base, bundle = docker.base_image(cache), "/etc/ssl/certs/ca-certificates.crt"
+    if not os.access(bundle, os.R_OK):
+        return base
+    shutil.copy(bundle, folder / "bundle")
+    recipe = f"FROM {base}\nCOPY bundle /etc/bundle\n"
+    recipe += (
+        """RUN echo 'Acquire::https::CAInfo "/etc/bundle";' > /etc/apt/apt.conf.d/authorities"""
+    )
+    (folder / "Dockerfile").write_text(recipe)
+    call("docker", "build", "--tag=tfwheel-tests-base", folder)
+    return "tfwheel-tests-base"

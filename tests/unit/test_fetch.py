@@ -115,7 +115,8 @@ def tarball(content):
 def source_on(server, archive):
     pin = Pin(file="pool/tf.tar.gz", sha256=sha256_of(archive))
     files = {"dir/f.cc": sha256_of(b"source")}
-    return Source(tensorflow="1", debian=pin, upstream=f"{server.url}/upstream", files=files)
+    upstream = {"upstream": f"{server.url}/upstream", "upstream_sha256": pin.sha256}
+    return Source(tensorflow="1", debian=pin, files=files, **upstream)
 
 
 @pytest.mark.parametrize("path", ["/debian/pool/tf.tar.gz", "/upstream"])
@@ -131,4 +132,4 @@ def test_upstreams_files_are_pinned_too(server, cache, monkeypatch):
     monkeypatch.setattr(debian, "mirrors", list)
     server.files["/upstream"] = tarball(b"other")
     with pytest.raises(FetchError, match=r"dir/f\.cc has sha256"):
-        fetch_source(source_on(server, b""), cache)
+        fetch_source(source_on(server, server.files["/upstream"]), cache)

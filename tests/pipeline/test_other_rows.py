@@ -1,0 +1,66 @@
+"""The rows beside the default. `make test-all` verifies each in full."""
+
+import shutil
+
+import pytest
+
+from support.command import refused, succeeded, tfwheel
+from tfwheel import resources
+from tfwheel.build import build
+from tfwheel.fetch import fetch
+from tfwheel.manifest import read_manifest
+from tfwheel.matrix import Target, load_matrix
+from tfwheel.patch import patch_kernel
+from tfwheel.patch.plan import plan_for
+from tfwheel.verify.suite import run_suite, suite_options
+from tfwheel.verify.testbed import set_up
+
+MATRIX = load_matrix(resources.MATRIX)
+REPORTS = "test_the_reported_crash or test_a_longer_batch_with_a_short_row_after_a_full_one"
+
+
+def test_the_two_original_reports_on_cuda_10_1(engine, cache, tmp_path):
+    target = Target.select(MATRIX, "10.1")
+    (wheel,) = (built.path for built in build(target, dist=tmp_path, engine=engine, cache=cache))
+    assert wheel.name == "tensorflow-2.3.4+cu101.cudnn76.1-cp38-cp38-manylinux2010_x86_64.whl"
+    options = [*suite_options(read_manifest(wheel).patches), "-k", REPORTS]
+    inputs = fetch(target, cache)
+    with set_up(target, [wheel], inputs, real_gpu=False, engine=engine, cache=cache) as bed:
+        for python, which in ((bed.stock, "stock"), (bed.ours, "patched")):
+            run = run_suite(python, which, bed.simulated, options)
+            assert [test.outcome for test in run.tests] == ["passed"] * 2, run
+
+
+@pytest.mark.parametrize("row", MATRIX.rows, ids=lambda row: row.stack)
+def test_each_rows_port_applies_over_the_fixes(row, inputs, cache):
+    tree = patch_kernel(inputs.source, plan_for(MATRIX, row, resources.PATCHES), cache)
+    assert b"class EmptyRows" in tree.read()["tensorflow/core/kernels/cudnn_rnn_ops.cc"]
+
+
+def test_a_new_row_needs_only_the_matrix(cache, tmp_path):
+    text = resources.MATRIX.read_text()
+    row = '[[row]]\ncuda = "10.2"\ncudnn = "7.6"\ntensorflow = "2.3.0"\nrevision = 1\n'
+    (matrix := tmp_path / "matrix.toml").write_text(
+        f'{text}\n{row}python = "3.8"\ncompile = "2.3"\n'
+    )
+    refused(tfwheel("matrix", "--matrix", matrix, cache=cache.root), "wheels", "--pin")
+    assert "Pinned tensorflow-2.3.0-cp38" in succeeded(
+        tfwheel("matrix", "--pin", "--matrix", matrix, cache=cache.root)
+    )
+    assert matrix.read_text().startswith(text)
+    assert "2.3.0" in succeeded(tfwheel("matrix", "--matrix", matrix, cache=cache.root))
+
+
+def test_building_every_row_goes_on_past_a_failed_one(dist, cache, tmp_path):
+    head, default, *_, windows = resources.MATRIX.read_text().split("[[row]]")
+    # With no Keras patch for 2.14, the first row fails and the Windows row must still build.
+    (matrix := tmp_path / "matrix.toml").write_text("[[row]]".join([head, default, windows]))
+    patches = shutil.copytree(resources.PATCHES, tmp_path / "patches")
+    shutil.rmtree(patches / "keras/2.14")
+    options = ["--all", "--matrix", matrix, "--patches", patches, "--dist", tmp_path]
+    refused(
+        tfwheel("build", *options, cache=cache.root), "FAILED: No Keras patch", "| cu112-windows"
+    )
+    (keras,) = tmp_path.glob("cu112-windows/*.whl")
+    assert keras.name == "keras-2.10.0+cu112.windows.1-py2.py3-none-any.whl"
+    assert "tf_rnn_doctor.py" in [pin.file for pin in read_manifest(keras).files]
