@@ -47,7 +47,7 @@ check: dev-tools ## Lint, types and unit tests, in under a minute
 	$(VENV) -m pytest -q tests/unit
 
 test: check wheel verify ## Build the wheel and run every test
-	$(VENV) -m pytest -q --durations=5 tests/pipeline -m "not all_rows"
+	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not all_rows"
 
 test-all: dev-tools wheels ## Verify every row: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)

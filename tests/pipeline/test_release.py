@@ -17,6 +17,7 @@ from support.machine import base_image_for_apt, need_docker
 from support.releases import make_release
 from support.servers import CREDENTIALS, PASSWORD, USER, devpi, nginx, wait_for, with_netrc
 from tfwheel import docker, resources
+from tfwheel.cache import Cache
 from tfwheel.files import sha256_of
 from tfwheel.report import beside
 from tfwheel.serve import password_entry
@@ -136,7 +137,9 @@ def test_the_artifacts_name_every_input(index, verified, wheel, target):
     assert digests <= {entry["digest"]["sha256"] for entry in named}
 
 
-def test_a_server_keeps_the_same_rules(server, cache, tmp_path):
+def test_a_server_keeps_the_same_rules(server, tmp_path):
+    cache = Cache(tmp_path / "cache")
+
     def attempt(name, **settings):
         return publish(tmp_path / name / "dist", cache, f"{server}/tiny", **settings)
 
@@ -149,6 +152,7 @@ def test_a_server_keeps_the_same_rules(server, cache, tmp_path):
     assert "already" in succeeded(attempt("a [1]"))
     refused(attempt("b"), "never changes", "`revision`")
     logs = [path.read_text() for path in (cache.root / "logs").iterdir()]
+    assert any("uv publish" in log for log in logs)
     assert not any(PASSWORD in log for log in logs)
 
 

@@ -53,24 +53,25 @@ def test_a_host_build_that_is_cut_at_every_step(copy_of_cache, wheel, target, tm
     assert "..." not in succeeded(tfwheel("build", **options))
 
 
-def containers():
-    return set(call("docker", "ps", "--quiet", "--filter=name=tfwheel-").split())
+def containers(cache):
+    """Those that mount something from `cache`. Other tests may be running their own."""
+    listing = call("docker", "ps", "--no-trunc", "--format={{.ID}} {{.Mounts}}")
+    return {line.split()[0] for line in listing.splitlines() if str(cache) in line}
 
 
 def test_a_docker_build_gives_the_same_wheel(copy_of_cache, wheel, target, tmp_path):
     need_docker()
     options = {"cache": copy_of_cache("downloads", "sdks", "conda", "sources"), "cwd": tmp_path}
-    others = containers()
 
     child = start("build", "--engine=docker", **options)
-    while len(ours := containers() - others) < 2:
+    while len(ours := containers(options["cache"])) < 2:
         assert child.poll() is None, child.stdout.read()
     (container, _) = json.loads(call("docker", "inspect", *ours))
     assert container["HostConfig"]["NetworkMode"] == "none"
     assert [mount["Destination"] for mount in container["Mounts"] if mount["RW"]] == ["/build/out"]
     child.send_signal(signal.SIGINT)
     assert finish(child).returncode == 130
-    assert not containers() & ours
+    assert not containers(options["cache"])
 
     assert "Engine: docker" in succeeded(tfwheel("build", "--engine=docker", **options))
     assert sha256_of(built_wheels(target, tmp_path / "dist")[0]) == sha256_of(wheel)

@@ -43,7 +43,22 @@ def tools(recipe, cache):
 @pytest.fixture(scope="module")
 def bazel(cache):
     """conda-forge lacks 6.1.0, and bazelisk cannot always reach Bazel's own downloads."""
-    return install_programs(["bazel=6.5"], cache) / "bin/bazel"
+    prefix = install_programs(["bazel=6.5"], cache)
+    # Its own wrapper cannot be reached through bazelisk's symlink, and its helper programs work
+    # only as conda unpacked them, four folders below their libraries, and dated in the future.
+    (unpacked,) = prefix.glob("share/bazel/install/*")
+    (wrapper := prefix / "bin/bazel-for-bazelisk").write_text(
+        f"""#!/bin/sh
+        [ "$1" = --version ] && exec '{prefix}/bin/bazel-real' --version
+        mkdir -p "$HOME/share/bazel/install" && ln -sfn '{prefix}/lib' "$HOME/lib"
+        cp -anT '{unpacked}' "$HOME/share/bazel/install/1"
+        find "$HOME/share/bazel/install/1" -exec touch -d '+10 years' {{}} +
+        exec '{prefix}/bin/bazel-real' --server_javabase='{prefix}/lib/jvm' \\
+            --install_base="$HOME/share/bazel/install/1" "$@"
+        """
+    )
+    wrapper.chmod(0o755)
+    return wrapper
 
 
 def test_the_patches_apply_to_the_real_full_tree(tools, cache, tmp_path):
@@ -71,7 +86,13 @@ def test_the_real_configure_script_asks_nothing(tools, recipe, inputs, tmp_path)
     shutil.copytree(
         inputs.sdk / "tensorflow/include/third_party/gpus/cuda/include", cuda / "include"
     )
-    libraries = ["cudart_static.a", "cupti.so", "cublas.so.11", "cusolver.so.11", "curand.so.10"]
+    libraries = [
+        "cudart.so.11.0",
+        "cupti.so.11.8",
+        "cublas.so.11",
+        "cusolver.so.11",
+        "curand.so.10",
+    ]
     libraries += ["cufft.so.10", "cusparse.so.11"]
     files = dict.fromkeys([f"lib64/lib{name}" for name in libraries], "")
     files |= {"include/cupti.h": "", "nvvm/libdevice/libdevice.10.bc": ""}
@@ -85,7 +106,9 @@ def test_the_real_configure_script_asks_nothing(tools, recipe, inputs, tmp_path)
     here = {"PATH": f"{cuda}/bin:{os.defpath}", "TF_CUDA_PATHS": f"{cuda},{tools.cudnn}"}
     here |= {"PYTHON_BIN_PATH": sys.executable, "GCC_HOST_COMPILER_PATH": str(cuda / "bin/nvcc")}
     argv = [sys.executable, tools.tensorflow / "configure.py", f"--workspace={tmp_path}"]
-    output = call(*argv, env=recipe.environment() | here, stdin=subprocess.DEVNULL)
+    output = call(
+        *argv, env=recipe.environment() | here, cwd=tools.tensorflow, stdin=subprocess.DEVNULL
+    )
     assert not re.search("Please|Do you", output), output
     settings = (tmp_path / ".tf_configure.bazelrc").read_text()
     assert 'TF_CUDA_COMPUTE_CAPABILITIES="sm_70,compute_80"' in settings

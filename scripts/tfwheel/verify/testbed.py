@@ -39,7 +39,7 @@ def set_up(
     simulator = build_simulator(target, inputs, engine, cache)
     stock = stock_python(target, inputs, cache)
     image = docker.image("test", cache) if engine.uses_docker() else None
-    with cache.scratch(f"verify-{target.row.stack}") as scratch:
+    with cache.scratch(f"verify-{target.row.stack}-py{target.python}") as scratch:
         with console.step("Install the wheel into a clean environment"):
             requirement = read_manifest(wheels[0]).requirement if real_gpu else "tensorflow"
             # The Windows row's Keras is tested beside the Linux build of the same TensorFlow.

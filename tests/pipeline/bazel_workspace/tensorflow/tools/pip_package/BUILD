@@ -14,8 +14,14 @@ genrule(
     """,
 )
 
-sh_binary(
-    name = "build_pip_package",
-    srcs = ["build_pip_package.sh"],
-    data = [":extension"],
+# Not an sh_binary, which would make Bazel download its C++ rules.
+genrule(
+    name = "script",
+    srcs = [
+        "build_pip_package.sh",
+        ":extension",
+    ],
+    outs = ["build_pip_package"],
+    cmd = "cp $(location build_pip_package.sh) $@",
+    executable = True,
 )
