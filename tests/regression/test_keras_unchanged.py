@@ -13,6 +13,7 @@ from keras_case import (
     MIXED,
     RIGHT_PADDED,
     as_arrays,
+    assert_cudnn_gave,
     built,
     draw,
     keras,
@@ -21,7 +22,7 @@ from keras_case import (
     with_gradients,
 )
 from other_process import in_new_process, on_stock
-from release import HAS_KERAS_3
+from release import HAS_KERAS_3, VERSION
 
 X = draw(*MIXED.shape, 2)
 CELLS = ("LSTM", "GRU")
@@ -67,25 +68,38 @@ def test_a_machine_with_no_gpu():
     np.testing.assert_equal(without_a_gpu(), on_stock(without_a_gpu))
 
 
+def penalty_gradients(layer, x, mask):
+    with tf.GradientTape() as outer:
+        with tf.GradientTape() as inner:
+            inner.watch(x)
+            score = tf.reduce_sum(layer(x, mask=mask))
+        penalty = tf.reduce_sum(tf.square(inner.gradient(score, x)))
+    return outer.gradient(penalty, layer.trainable_weights)
+
+
+def forward_gradient(layer, x, mask):
+    with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as forward:
+        output = layer(x, mask=mask)
+    return forward.jvp(output)
+
+
 def higher_order_gradients():
-    results = []
-    for cell in CELLS:
-        layer, x, mask = built(cell), tf.constant(X[3:]), tf.constant(MIXED[3:])
-        with tf.GradientTape() as outer:
-            with tf.GradientTape() as inner:
-                inner.watch(x)
-                score = tf.reduce_sum(layer(x, mask=mask))
-            penalty = tf.reduce_sum(tf.square(inner.gradient(score, x)))
-        results += outer.gradient(penalty, layer.trainable_weights)
-        with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as forward:
-            output = layer(x, mask=mask)
-        results.append(forward.jvp(output))
-    assert all(result is not None for result in results)
+    batch = tf.constant(X[3:]), tf.constant(MIXED[3:])
+    results = [
+        run(built(cell), *batch) for cell in CELLS for run in (penalty_gradients, forward_gradient)
+    ]
+    assert all(result is not None for result in tf.nest.flatten(results))
     return as_arrays(results)
 
 
 def test_eager_gradient_penalties_and_forward_mode():
     np.testing.assert_equal(higher_order_gradients(), on_stock(higher_order_gradients))
+
+
+@pytest.mark.only_if(VERSION == (2, 14))
+def test_a_gradient_penalty_in_a_graph():
+    arguments = built("GRU"), tf.constant(X), tf.constant(MIXED)
+    assert_cudnn_gave(tf.function(penalty_gradients)(*arguments), penalty_gradients(*arguments))
 
 
 def oddly_shaped_masks():
