@@ -178,3 +178,10 @@ def test_a_crash(tmp_path):
 def test_no_tensorflow(tmp_path):
     (tmp_path / "tensorflow.py").write_text("raise ImportError('half installed')")
     assert_diagnosis("no-tensorflow", "half installed", PYTHONPATH=str(tmp_path))
+
+
+@simulated
+def test_a_script_that_raises(tmp_path):
+    (tmp_path / "train.py").write_text("import sys; raise ValueError(sys.argv[1])")
+    arguments = [str(tmp_path / "train.py"), "--", "--epochs"]
+    assert_diagnosis("script-failed", "ValueError: --epochs", arguments=arguments)

@@ -43,7 +43,7 @@ def test_links_carry_hashes_metadata_and_requires_python(root, release):
     assert link["data-dist-info-metadata"] == link["data-core-metadata"]
     assert revisions(root) == {1}
     landing = Page(root / "index.html").text
-    for part in (f"simple/ 'tensorflow=={VERSION}'", "Fix it", "a simulated GPU only"):
+    for part in (f'simple/ "tensorflow=={VERSION}"', "Fix it", "a simulated GPU only"):
         assert part in landing
 
 
@@ -74,7 +74,7 @@ def test_the_landing_page_offers_the_newest_that_is_not_yanked(root, release):
     for revision in (10, 9, 11):
         add_release(root, STAGING, release(revision))
     yank(root, STAGING, f"{VERSION}1", "broken")
-    assert f"'tensorflow=={VERSION}0'" in Page(root / "index.html").text
+    assert f'"tensorflow=={VERSION}0"' in Page(root / "index.html").text
 
 
 def test_yanking_marks_both_wheels_and_odd_text_stays_text(root, release, cache):

@@ -68,7 +68,8 @@ def tested_on(device: str, name: str) -> str:
 
 def _describe(folder: str, entry: Entry) -> Iterable[str]:
     address = f'<span class="here">THIS_INDEX/</span>{escape(folder)}/simple/'
-    yield f"<pre>pip install --extra-index-url {address} '{escape(entry.requirement)}'</pre><ul>"
+    # Double quotes, which Windows's shell knows too.
+    yield f'<pre>pip install --extra-index-url {address} "{escape(entry.requirement)}"</pre><ul>'
     for file in entry.files:
         link = _link(file.file, f"{folder}/files/{quote(file.file)}")
         yield f"<li>{link}, tested on {escape(tested_on(file.device, file.device_name))}</li>"

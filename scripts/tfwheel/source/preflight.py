@@ -52,7 +52,7 @@ def ready_image(recipe: Recipe, needs: Needs, cache: Cache) -> str:
         docker.require_engine()
         docker.require_image(recipe.base_image)
     except docker.Unavailable as error:
-        other = "TFWHEEL_CUDA_IMAGE names another copy."
+        other = "(TFWHEEL_CUDA_IMAGE names another copy.)"
         missing.append(f"Docker and a CUDA development image: {error.problem} {other}")
     if missing:
         raise UsageError(
