@@ -12,6 +12,7 @@ import httpx
 from support.command import call, finish, free_port, start
 
 USER, PASSWORD = "release", "s3cret-$pa55"
+ROOT = ("root", "root")
 CREDENTIALS = {"TFWHEEL_INDEX_USERNAME": USER, "TFWHEEL_INDEX_PASSWORD": PASSWORD}
 
 
@@ -42,15 +43,15 @@ def nginx(index, cache):
 @contextmanager
 def devpi(folder, *indexes):
     programs, port = Path(sys.executable).parent, free_port()
-    call(programs / "devpi-init", "--serverdir", folder, "--no-root-pypi")
+    call(programs / "devpi-init", "--serverdir", folder, "--no-root-pypi", "--root-passwd=root")
     argv = [programs / "devpi-server", "--serverdir", folder, "--host=127.0.0.1", f"--port={port}"]
     with subprocess.Popen([*argv, "--offline-mode"], stdout=subprocess.DEVNULL) as server:
         try:
             wait_for(url := f"http://127.0.0.1:{port}/{USER}", lambda: server.poll() is None)
-            httpx.put(url, json={"password": PASSWORD}, timeout=60).raise_for_status()
+            httpx.put(url, json={"password": PASSWORD}, auth=ROOT, timeout=60).raise_for_status()
             for name in indexes:
                 settings = {"bases": [], "volatile": False}
-                reply = httpx.put(f"{url}/{name}", json=settings, auth=(USER, PASSWORD), timeout=60)
+                reply = httpx.put(f"{url}/{name}", json=settings, auth=ROOT, timeout=60)
                 reply.raise_for_status()
             yield url
         finally:
