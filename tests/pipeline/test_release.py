@@ -35,7 +35,7 @@ assert device.cudnn().simgpu_backward_calls() > 0
 @pytest.fixture(scope="module")
 def verified(dist, wheel, cache):
     """`make test` has verified these same bytes already. Otherwise do it now."""
-    built = resources.ROOT / os.environ.get("DIST", "dist") / wheel.parent.name / wheel.name
+    built = resources.ROOT / (os.environ.get("DIST") or "dist") / wheel.parent.name / wheel.name
     report = beside(built, ".report.json")
     if report.exists() and all(sha256_of(w) in report.read_text() for w in dist.glob("*/*.whl")):
         shutil.copy(report, wheel.parent)

@@ -20,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--device", choices=["gpu", "simulated"], required=True)
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--upstream", default="", help="those that stock has already")
+    parser.addoption("--thorough", action="store_true", help="as on a real GPU: sample nothing")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
     parser.addoption("--count-into", help="a file for the number of tests that should run")
 
@@ -84,3 +85,8 @@ def kernel_fixes(request):
     """The fixes to the C++ code that should be in force."""
     names = f"{request.config.option.patches},{request.config.option.upstream}".split(",")
     return sorted(name for name in names if name.startswith("tensorflow/"))
+
+
+@pytest.fixture
+def thorough(request):
+    return request.config.option.thorough or request.config.option.device == "gpu"

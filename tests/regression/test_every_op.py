@@ -1,10 +1,13 @@
 """Every op, dtype and attribute that stock registers still works, and gives stock's results."""
 
+import os
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
 
+import device
 import release
 from other_process import on_stock
 from rnn_case import Case
@@ -92,6 +95,8 @@ def outcomes():
 
 
 def test_what_works_on_stock_gives_the_same_on_ours():
+    if not device.SIMULATED:  # Two processes could time their way to different algorithms.
+        os.environ["TF_CUDNN_RNN_USE_AUTOTUNE"] = "0"
     ours, stock = outcomes(), on_stock(outcomes)
     assert ours.keys() == stock.keys()
     working = [key for key in stock if stock[key] is not None]

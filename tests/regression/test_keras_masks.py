@@ -1,6 +1,7 @@
 """LSTM and GRU layers on cuDNN, under any mask, against Keras's slow loop."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -61,19 +62,22 @@ def compare(cell, layout, bidirectional, initial_state, **options):
     assert_cudnn_gave(actual, expected, {"initial_state": initial_state, **options})
 
 
+KINDS = list(itertools.product(LAYOUTS, ["LSTM", "GRU"], [False, True], [False, True]))
+
+
 @any_mask
-@cells
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("bidirectional", [False, True], ids=["one-way", "bidirectional"])
-@pytest.mark.parametrize("stateful", [False, True], ids=["stateless", "stateful"])
-def test_every_combination_matches_the_slow_loop(cell, layout, bidirectional, stateful):
+@pytest.mark.parametrize(("layout", "cell", "bidirectional", "stateful"), KINDS)
+def test_every_combination_matches_the_slow_loop(layout, cell, bidirectional, stateful, thorough):
     names = ("go_backwards", "return_sequences", "zero_output_for_mask", "initial_state")
-    for values in itertools.product([False, True], repeat=len(names)):
-        options = dict(zip(names, values))
-        # Bidirectional sets zero_output_for_mask itself, and in Keras 3 refuses go_backwards.
-        moot = options["zero_output_for_mask"] or (HAS_KERAS_3 and options["go_backwards"])
-        if not (bidirectional and moot):
-            compare(cell, layout, bidirectional, stateful=stateful, **options)
+    choices = [dict(zip(names, values)) for values in itertools.product([False, True], repeat=4)]
+    if bidirectional:  # It sets zero_output_for_mask itself, and in Keras 3 refuses go_backwards.
+        fixed = ["zero_output_for_mask"] + ["go_backwards"] * HAS_KERAS_3
+        choices = [options for options in choices if not any(options[name] for name in fixed)]
+    # Tracing takes a second each. In turns, every choice still meets every layout.
+    turn = 2 * (cell == "GRU") + stateful
+    random.Random(layout).shuffle(choices)
+    for options in choices if thorough else choices[turn::4]:
+        compare(cell, layout, bidirectional, stateful=stateful, **options)
 
 
 @any_mask
@@ -88,12 +92,12 @@ def test_one_trace_serves_random_masks_of_any_shape(cell):
     signature = [tf.TensorSpec([None, None, 2]), tf.TensorSpec([None, None], tf.bool)]
     with slow_loop_poisoned():
         traced = tf.function(run, signature, autograph=False).get_concrete_function()
-    random = np.random.RandomState(0)
+    draws = np.random.RandomState(0)
     for seed in range(30):
-        shape = random.randint(1, 7, size=2)
+        shape = draws.randint(1, 7, size=2)
         batch = (
             tf.constant(draw(*shape, 2, seed=seed)),
-            tf.constant(random.rand(*shape) < seed / 29),
+            tf.constant(draws.rand(*shape) < seed / 29),
         )
         with on_the_slow_loop(layer):
             expected = run(*batch)
