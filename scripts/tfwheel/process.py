@@ -111,5 +111,7 @@ def in_parallel(steps: Sequence[Callable[[], T]], workers: int | None = None) ->
                     child.kill()
                 pool.shutdown(cancel_futures=True)
                 raise
-    finally:
+    except Exception:
+        # Not after Ctrl-C, which can land before the pool knows of a thread that it has started.
         _stopping.clear()
+        raise

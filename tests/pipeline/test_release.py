@@ -152,7 +152,7 @@ def test_a_server_keeps_the_same_rules(server, tmp_path):
     assert "already" in succeeded(attempt("a [1]"))
     refused(attempt("b"), "never changes", "`revision`")
     logs = [path.read_text() for path in (cache.root / "logs").iterdir()]
-    assert any("uv publish" in log for log in logs)
+    assert any("--publish-url" in log for log in logs)
     assert not any(PASSWORD in log for log in logs)
 
 

@@ -12,7 +12,9 @@ from tfwheel.compile.engine import Engine, EngineChoice, Job
 from tfwheel.files import sha256_of
 from tfwheel.pack import built_wheels
 
-STEPS = ["Unpack headers", "Apply", "Compile", "Link", "Check the platform tag", "Pack"]
+# Each step, and the part of the cache that it fills.
+STEPS = {"Unpack headers": "sdks", "Apply": "trees", "Compile": "objects", "Link": "libraries"}
+STEPS |= {"Check the platform tag": "libraries", "Pack tensorflow": "nothing"}
 
 
 def interrupt(child, step, how):
@@ -34,11 +36,11 @@ def test_a_host_build_that_is_cut_at_every_step(copy_of_cache, wheel, target, tm
     options = {"cache": cache, "cwd": checkout, "PYTHONPATH": str(checkout / "scripts")}
     options |= {"DOCKER_HOST": f"unix://{tmp_path}/none", "TZ": "Asia/Tokyo", **no_network()}
 
-    for step in STEPS:
-        # Applying takes milliseconds, so a signal may come after it; start it afresh.
+    for step, kind in STEPS.items():
+        # A signal may come just after the step, so start it afresh each time.
         for how in (signal.SIGINT, signal.SIGKILL):
-            if step == "Apply":
-                shutil.rmtree(cache / "trees", ignore_errors=True)
+            for entry in cache.glob(f"{kind}/[!.]*"):
+                shutil.rmtree(entry)
             result = interrupt(start("build", **options), step, how)
             assert result.returncode == (130 if how == signal.SIGINT else -how), result.stdout
             assert not list(checkout.glob("dist/*/tensorflow*.whl"))
