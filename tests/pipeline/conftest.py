@@ -66,8 +66,10 @@ def copy_of_cache(cache, dist):
 
         def copy(*kinds):
             root = scratch / "a cache, copied"
+            # Not what another worker is still writing.
+            partial = shutil.ignore_patterns(".*.partial")
             for kind in kinds:
-                shutil.copytree(cache.root / kind, root / kind, True, copy_function=os.link)
+                shutil.copytree(cache.root / kind, root / kind, True, partial, os.link)
             return root
 
         yield copy
