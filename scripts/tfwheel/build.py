@@ -39,7 +39,11 @@ def build(
     library = compile_library(row, inputs, tree, engine, cache)
     ours = _overlay_files([*plan.ports, *bundled], TAKE_OVER_HEADER, MARKERS_HEADER)
     changes = Changes(
-        trees=[python_files], inputs=[*_compile_inputs(target), *ours], library=library
+        trees=[python_files],
+        inputs=[*_compile_inputs(target), *ours],
+        library=library.path,
+        compiled=tree,
+        commands=library.commands,
     )
     return _pack_both(plan, inputs.official_wheel, changes, folder, cache)
 

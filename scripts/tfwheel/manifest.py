@@ -48,8 +48,12 @@ def read_dist_info(wheel: Path, name: str) -> bytes:
 
 
 def read_manifest(wheel: Path) -> Manifest:
+    return parse_manifest(read_dist_info(wheel, MANIFEST_PATH), wheel)
+
+
+def parse_manifest(text: str | bytes, wheel: Path) -> Manifest:
     try:
-        return Manifest.model_validate_json(read_dist_info(wheel, MANIFEST_PATH))
+        return Manifest.model_validate_json(text)
     except ValueError as error:
-        problem = f"The manifest in {wheel} cannot be read: {describe_invalid(error)}"
+        problem = f"The manifest in {wheel} cannot be read: {describe_invalid(error)[:300]}"
         raise UsageError(problem, "If a newer tfwheel built it, upgrade.") from None

@@ -27,7 +27,6 @@ MARKERS_HEADER = "patch_markers.h"
 @dataclass(frozen=True, kw_only=True)
 class Library:
     path: Path
-    tree: Tree
     commands: tuple[tuple[str, ...], ...]
 
 
@@ -102,4 +101,4 @@ def compile_library(row: Row, inputs: Inputs, tree: Tree, engine: Engine, cache:
             audit_library(out / LIBRARY_NAME, official_wheel, row.compile.libraries)
 
     folder = cache.entry("libraries", key_of(link, [folder.name for folder in objects]), make)
-    return Library(path=folder / LIBRARY_NAME, tree=tree, commands=(*commands.values(), link))
+    return Library(path=folder / LIBRARY_NAME, commands=(*commands.values(), link))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Literal
 
-from tfwheel.errors import UsageError, describe_invalid
+from tfwheel.errors import UsageError
 from tfwheel.files import CHUNK
 from tfwheel.inspection.archive import open_wheel, read_text
-from tfwheel.manifest import MANIFEST_PATH, Manifest
+from tfwheel.manifest import MANIFEST_PATH, parse_manifest
 from tfwheel.matrix import Model
 
 # The libraries that may hold the ops. Before 1.8, Linux has them in contrib.
@@ -56,11 +56,7 @@ def inspect_wheel(path: Path) -> Findings:
         build = read_text(archive, r".*/python/platform/build_info\.py")
         build += read_text(archive, r".*/cuda_config\.h") if "cuda_build', True" in build else ""
         recorded = read_text(archive, rf"[^/]+\.dist-info/{MANIFEST_PATH}")
-    try:
-        patches = Manifest.model_validate_json(recorded).patches if recorded else ()
-    except ValueError as error:
-        problem = f"The manifest in {path} cannot be read: {describe_invalid(error)[:300]}"
-        raise UsageError(problem, "If a newer tfwheel built it, upgrade.") from None
+    patches = parse_manifest(recorded, path).patches if recorded else ()
     imports = b" ".join(sorted(found)).decode(errors="replace")
     return Findings(
         project=_first(r"^Name: *(\S+)", metadata) or "unknown",

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tfwheel import console, resources
 from tfwheel.cache import Cache, exclusively
-from tfwheel.compile import Library
 from tfwheel.errors import UsageError
 from tfwheel.files import (
     atomic_file,
@@ -38,8 +37,8 @@ class Changes:
 
     trees: Sequence[Tree]
     inputs: Sequence[Pin]
-    library: Library | None = None
-    # Of a source build: what was compiled, and how.
+    library: Path | None = None
+    # What was compiled, and how.
     compiled: Tree | None = None
     commands: tuple[tuple[str, ...], ...] = ()
     doctor: bool = False
@@ -71,7 +70,7 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
         )
     }
     if library:
-        files[f"{LIBRARY_FOLDER}/{library.path.name}"] = library.path.read_bytes()
+        files[f"{LIBRARY_FOLDER}/{library.name}"] = library.read_bytes()
     if changes.doctor:
         files[f"{DOCTOR}.py"] = resources.overlay_file(f"{DOCTOR}.py")
         dist_info["entry_points.txt"] = add_console_script(
@@ -81,9 +80,9 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
         repack,
         row,
         files=files,
-        trees=[*filter(None, [library.tree if library else changes.compiled]), *changes.trees],
+        trees=[*filter(None, [changes.compiled]), *changes.trees],
         inputs=changes.inputs,
-        commands=library.commands if library else changes.commands,
+        commands=changes.commands,
     )
     return _write(repack, files, dist_info, folder, cache)
 
