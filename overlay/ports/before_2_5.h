@@ -25,6 +25,7 @@ using Eigen::TfBfloat16;
 // TensorFlow's 64-bit integer is long long here, and int64_t is long.
 #define int64_t ::tensorflow::int64
 #define AutotuneSingleton AutoTuneSingleton
+#define tensorflow_accelerator_device_info tensorflow_gpu_device_info
 #define value() ValueOrDie()
 
 // cuDNN takes the lengths from the descriptor, not from the device.

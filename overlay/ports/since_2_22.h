@@ -30,6 +30,8 @@ static struct ErrorSink : absl::LogSink {
 // A stream no longer remembers a failed copy, so every status must be used.
 #pragma clang diagnostic error "-Wunused-result"
 
+#define TFWHEEL_MEM_ZERO MemZero
+
 // Descriptors now come from DnnSupport, which CheckDnnSupport() has started.
 #define createRnnDescriptor AsDnn()->CreateRnnDescriptor
 #define createRnnSequenceTensorDescriptor \

@@ -232,6 +232,7 @@ class Run:
         self.x, self.dx = (gpu.pattern(STEPS * rows * INPUTS) for _ in range(2))
         self.y, self.dy = (gpu.pattern(STEPS * rows * UNITS) for _ in range(2))
         self.hx, self.hy = (gpu.pattern(net.pseudo_layers * rows * UNITS) for _ in range(2))
+        self.d_weights = gpu.upload(bytes(net.weight_bytes.value))
         work, reserve = c_size_t(), c_size_t()
         cudnn.call(
             "cudnnGetRNNTempSpaceSizes",
@@ -268,7 +269,7 @@ class Run:
         self.launch(
             "cudnnRNNBackwardWeights_v8",
             *(0, self.lengths, self.x_batch, self.x, self.state, self.hx, self.y_batch, self.y),
-            *(net.weight_bytes, net.gpu.upload(bytes(net.weight_bytes.value))),
+            *(net.weight_bytes, self.d_weights),
         )
         return net.gpu.download(self.dx, STEPS * self.rows * INPUTS)
 
@@ -350,6 +351,23 @@ def dx_at_padded_steps(cudnn: Cudnn) -> Finding:
     return compare([0.0] * INPUTS, run.backward()[-INPUTS:])
 
 
+def padded_inputs_are_ignored(cudnn: Cudnn) -> Finding:
+    """NaN in the padding of x and dy must change no output and no gradient."""
+
+    def step(padding: float) -> list[float]:
+        run = Run(Lstm(cudnn), [3, 2])
+        gpu = run.net.gpu
+        for name, width in (("x", INPUTS), ("dy", UNITS)):
+            values = gpu.download(getattr(run, name), STEPS * 2 * width)
+            values[-width:] = [padding] * width
+            setattr(run, name, gpu.upload(struct.pack(f"{len(values)}f", *values)))
+        results = run.forward() + run.backward()
+        return results + gpu.download(run.d_weights, run.net.weight_bytes.value // 4)
+
+    same = [math.isclose(*pair, abs_tol=1e-5) for pair in zip(step(0.0), step(math.nan))]
+    return compare("0 results change", f"{same.count(False)} results change")
+
+
 def stacked_nets(cudnn: Cudnn) -> list[Lstm]:
     return [Lstm(cudnn, layers=2, directions=2, outputs=outputs) for outputs in (UNITS, 2)]
 
@@ -398,6 +416,7 @@ GPU_RULES = (
     state_of_an_empty_row,
     padding_fill_in_y,
     dx_at_padded_steps,
+    padded_inputs_are_ignored,
     weight_space_size,
     parameter_layout,
     dropout_restarts_on_seeding,

@@ -14,6 +14,7 @@ namespace {
 
 std::atomic<long> live_rnn_descriptors{0};
 std::atomic<long> zero_lengths_seen{0};
+std::atomic<long> destroyed_in_use{0};
 
 cudnnStatus_t GetDimensions(const cudnnTensorStruct& tensor, int wanted,
                             cudnnDataType_t* type, int* rank, int* dimensions) {
@@ -67,6 +68,7 @@ extern "C" {
 
 long simgpu_live_rnn_descriptors() { return live_rnn_descriptors; }
 long simgpu_zero_lengths_seen() { return zero_lengths_seen; }
+long simgpu_rnn_descriptors_destroyed_in_use() { return destroyed_in_use; }
 
 #define SIMGPU_DESCRIPTOR_LIFETIME(Kind)                                      \
   cudnnStatus_t cudnnCreate##Kind##Descriptor(cudnn##Kind##Struct** made) {   \
@@ -210,7 +212,9 @@ cudnnStatus_t cudnnCreateRNNDescriptor(cudnnRNNDescriptor_t* rnn) {
 
 cudnnStatus_t cudnnDestroyRNNDescriptor(cudnnRNNDescriptor_t rnn) {
   SIMGPU_CALL();
-  if (rnn != nullptr) --live_rnn_descriptors;
+  if (rnn == nullptr) return kSuccess;
+  --live_rnn_descriptors;
+  if (Clock::now() < rnn->in_use_until) ++destroyed_in_use;
   delete rnn;
   return kSuccess;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/lag.h"
 #include "cudnn/model.h"
 
 struct cudnnTensorStruct {
@@ -45,6 +46,8 @@ struct cudnnRNNStruct {
   cudnnDataType_t math_precision;
   cudnnDropoutDescriptor_t dropout;
   bool padded_io;
+  // When the last call that was given this descriptor will have run.
+  mutable simgpu::Clock::time_point in_use_until = {};
 
   // cudnnSetRNNDescriptor_v6 gives neither input size nor data type, so such a
   // descriptor takes them from the x of each call.

@@ -80,6 +80,7 @@ cudnnStatus_t Forward(const cudnnRNNStruct& rnn,
                    padding_fill);
   }
   outputs.StoreTo(out);
+  rnn.in_use_until = Due();
   ++forward_calls;
   return kSuccess;
 }
@@ -152,6 +153,7 @@ cudnnStatus_t BackwardWeights(const cudnnRNNStruct& rnn,
     sum[i] += follows_backward_data ? gradient[i] : kUnspecified;
   }
   Store(model.type, sum, d_weights);
+  rnn.in_use_until = Due();
   return kSuccess;
 }
 

@@ -235,7 +235,6 @@ CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
   return CUDA_SUCCESS;
 }
 
-SIMGPU_NO_OP(CUresult, cuCtxSynchronize, void)
 
 // CUDA 11 callers ask for the _v2 names and CUDA 10 callers for the plain ones.
 #undef cuDevicePrimaryCtxSetFlags

@@ -1,14 +1,17 @@
-// Simulated libcuda: streams, events and launches. Every stream is
-// synchronous, so there is never anything to wait for.
+// Simulated libcuda: streams, events and launches. There is nothing to wait
+// for unless SIMGPU_DELAY_MS is set.
 #include <cuda.h>
 
 #include <cstring>
 
 #include "common/calls.h"
 #include "common/device.h"
+#include "driver/delayed_copies.h"
 
 struct CUstream_st {};
-struct CUevent_st {};
+struct CUevent_st {
+  simgpu::Clock::time_point due;
+};
 struct CUmod_st {};
 struct CUfunc_st {
   const char* name;
@@ -48,8 +51,24 @@ CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
   return CUDA_SUCCESS;
 }
 
-SIMGPU_NO_OP(CUresult, cuStreamQuery, CUstream)
-SIMGPU_NO_OP(CUresult, cuStreamSynchronize, CUstream)
+CUresult cuStreamQuery(CUstream) {
+  SIMGPU_CALL();
+  CatchUpTo(Due());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream) {
+  SIMGPU_CALL();
+  CatchUpTo(Due());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() {
+  SIMGPU_CALL();
+  CatchUpTo(Due());
+  return CUDA_SUCCESS;
+}
+
 SIMGPU_NO_OP(CUresult, cuStreamWaitEvent, CUstream, CUevent, unsigned)
 
 CUresult cuEventCreate(CUevent* event, unsigned) {
@@ -70,9 +89,24 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) {
   return CUDA_SUCCESS;
 }
 
-SIMGPU_NO_OP(CUresult, cuEventRecord, CUevent, CUstream)
-SIMGPU_NO_OP(CUresult, cuEventQuery, CUevent)
-SIMGPU_NO_OP(CUresult, cuEventSynchronize, CUevent)
+CUresult cuEventRecord(CUevent event, CUstream) {
+  SIMGPU_CALL();
+  event->due = Due();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event) {
+  SIMGPU_CALL();
+  if (Clock::now() < event->due) return CUDA_ERROR_NOT_READY;
+  CatchUpTo(event->due);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  SIMGPU_CALL();
+  CatchUpTo(event->due);
+  return CUDA_SUCCESS;
+}
 
 CUresult cuModuleLoadData(CUmodule* module, const void*) {
   SIMGPU_CALL();
@@ -104,6 +138,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned,
 
 CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void* argument) {
   SIMGPU_CALL();
+  CatchUpTo(Due());
   function(argument);
   return CUDA_SUCCESS;
 }

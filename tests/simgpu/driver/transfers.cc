@@ -1,4 +1,4 @@
-// Simulated libcuda: copies and memsets. All finish before they return.
+// Simulated libcuda: copies and memsets. All write before they return.
 #include <cuda.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/calls.h"
+#include "driver/delayed_copies.h"
 
 namespace simgpu {
 namespace {
@@ -48,6 +49,7 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes,
                            CUstream) {
   SIMGPU_CALL();
+  DelayCopyFrom(from, bytes);
   return Copy(to, from, bytes);
 }
 
