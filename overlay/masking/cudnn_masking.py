@@ -1,60 +1,27 @@
 # Added by tfwheel, under the Apache License 2.0.
-"""Runs an LSTM or a GRU on cuDNN under any mask.
-
-cuDNN knows only a length for each row. So each row's valid steps are moved to its front, and the
-outputs are moved back afterwards. A batch that stock Keras sends to cuDNN goes there unchanged.
+"""Runs an LSTM or a GRU on cuDNN under any mask, or chooses the slow loop where it must not.
 
 Every Keras release gets this same file; patches/keras holds the few lines that call it.
 """
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import logging
+import inspect
 import os
 import sys
+from importlib import import_module
 from typing import Any, Callable, Sequence
 
 import tensorflow as tf
+from tensorflow.python.util import tf_decorator
+
+from . import cudnn_trust
+from .cudnn_compaction import Tensor
+from .masked_batch import Cudnn, MaskedBatch, Results, marks_whole_steps
 
 OPT_OUT = "TFWHEEL_ANY_MASK"
-# 8.1.0 to 8.9.0: https://github.com/tensorflow/tensorflow/issues/60192
-CORRUPTING_CUDNN = range(8100, 8901)
 
-Tensor = Any
-
-
-def loaded_cudnn_version() -> int | None:
-    """As cudnnGetVersion gives it. TensorFlow loads the library when it lists the GPUs."""
-    build = tf.sysconfig.get_build_info()
-    try:
-        if sys.platform == "win32":
-            library = ctypes.CDLL(build["cudnn_dll_name"])
-        else:
-            # 2.22 no longer records its cuDNN.
-            library = ctypes.CDLL(f"libcudnn.so.{build.get('cudnn_version', 9)}", os.RTLD_NOLOAD)
-        return int(library.cudnnGetVersion())
-    except (OSError, KeyError, AttributeError):
-        return None
-
-
-@functools.lru_cache(maxsize=None)
-def _cudnn_is_trusted() -> bool:
-    version = loaded_cudnn_version()
-    if version is None:
-        reason = "the loaded cuDNN's version is unknown"
-    elif version in CORRUPTING_CUDNN:
-        name = f"{version // 1000}.{version // 100 % 10}.{version % 100}"
-        reason = f"the loaded cuDNN, {name}, can corrupt masked batches. 8.9.1 and later do not"
-    else:
-        return True
-    logging.getLogger("tensorflow").warning(
-        "Batches with empty rows, left padding or gaps stay on Keras's slow loop, because %s. "
-        "Run tf-rnn-doctor for the remedy.",
-        reason,
-    )
-    return False
+Function = Callable[..., Any]
 
 
 def _is_saving() -> bool:
@@ -68,159 +35,126 @@ def _is_saving() -> bool:
     return frame is not None
 
 
-def _may_reroute() -> bool:
-    # Eager calls keep the slow loop, which has second-order and forward-mode gradients. A
-    # SavedModel may be loaded beside any cuDNN.
-    if tf.executing_eagerly() or _is_saving() or os.environ.get(OPT_OUT) == "0":
-        return False
-    return _cudnn_is_trusted()
+def _reason_not_to_compact() -> str | None:
+    if os.environ.get(OPT_OUT) == "0":
+        return f"{OPT_OUT} is 0"
+    if _is_saving() or not tf.config.list_logical_devices("GPU"):
+        return "a saved graph may be loaded beside a cuDNN that corrupts masked batches"
+    return cudnn_trust.reason_to_distrust()
 
 
-def _has_gpu() -> bool:
-    return bool(tf.config.list_logical_devices("GPU"))
+def _run(
+    batch: MaskedBatch,
+    as_stock: Callable[[], Results],
+    cudnn: Cudnn,
+    slow_loop: Callable[[], Results] | None,
+) -> Any:
+    """`as_stock` is stock's call of cuDNN. `slow_loop` is None if the user has forbidden it."""
+    if tf.executing_eagerly():
+        if batch.is_right_padded():
+            return as_stock()
+        if slow_loop:  # Only it has second-order and forward-mode gradients.
+            return batch.from_slow_loop(slow_loop())
+    reason = _reason_not_to_compact()
+    if reason is None:
+        return batch.on_cudnn(cudnn)
+    if slow_loop:
+        return tf.cond(batch.is_right_padded(), as_stock, lambda: batch.from_slow_loop(slow_loop()))
+    refusal = (
+        "use_cudnn=True, but a batch with empty rows, left padding or gaps cannot run on cuDNN, "
+        f"because {reason}. Pad on the right, or pass use_cudnn='auto'."
+    )
+    with tf.control_dependencies([tf.Assert(batch.is_right_padded(), [refusal])]):
+        return as_stock()
 
 
-def _marks_whole_steps(mask: Tensor) -> bool:
-    shape = tf.convert_to_tensor(mask).shape
-    return bool(shape.rank == 2 or (shape.rank == 3 and shape[2] == 1))
+def run_keras2(gpu_rnn: Function, standard_rnn: Function, arguments: dict[str, Any]) -> Any:
+    """Takes the place of `gpu_lstm` or `gpu_gru`. `arguments` are those of its standard twin."""
+    plain = {name: value for name, value in arguments.items() if name != "zero_output_for_mask"}
+    inputs, mask, lengths = (arguments[name] for name in ("inputs", "mask", "sequence_lengths"))
+    if mask is None and lengths is None:
+        return gpu_rnn(**plain)
+    if mask is None:  # A ragged batch, which is always batch-major.
+        mask = tf.sequence_mask(lengths, tf.shape(inputs)[1])
+    if not marks_whole_steps(mask, inputs, arguments["time_major"]):
+        return standard_rnn(**arguments)
 
-
-def _swap(tensor: Tensor) -> Tensor:
-    return tf.transpose(tensor, [1, 0, 2][: tensor.shape.rank])
-
-
-def _or_zero(condition: Tensor, values: Tensor) -> Tensor:
-    return tf.where(condition, values, tf.zeros([], values.dtype))
-
-
-def _normalize(mask: Tensor, inputs: Tensor, time_major: bool) -> tuple[Tensor, Tensor]:
-    """The mask in the shape of the inputs' first two axes, and whether stock's cuDNN takes it."""
-    mask = tf.cast(mask, tf.bool)
-    had_feature_axis = mask.shape.rank == 3
-    mask = tf.broadcast_to(mask[:, :, 0] if had_feature_axis else mask, tf.shape(inputs)[:2])
-    if had_feature_axis:
-        return mask, tf.reduce_all(mask)
-    rows = _swap(mask) if time_major else mask
-    never_resumes = tf.reduce_all(tf.logical_or(rows[:, :-1], tf.logical_not(rows[:, 1:])))
-    return mask, tf.logical_and(never_resumes, tf.reduce_all(rows[:, :1]))
-
-
-def _run_compacted(
-    cudnn: Callable[[Tensor, list[Tensor], Tensor], tuple[Tensor, Sequence[Tensor]]],
-    inputs: Tensor,
-    states: Sequence[Tensor],
-    mask: Tensor,
-    *,
-    go_backwards: bool,
-    zero_output_for_mask: bool,
-    return_sequences: bool,
-) -> tuple[Tensor, Tensor, list[Tensor]]:
-    """The slow loop's last output, outputs and final states, for a batch-major batch."""
-    if go_backwards:
-        inputs, mask = tf.reverse(inputs, [1]), tf.reverse(mask, [1])
-    # int64, because TensorFlow keeps int32 tensors on the host.
-    seen = tf.cumsum(tf.cast(mask, tf.int64), axis=1)
-    rank = tf.cumsum(tf.ones_like(seen), axis=1)
-    lengths, steps = seen[:, -1:], rank[:, -1:]
-    filled, has_steps = rank <= lengths, lengths > 0
-
-    source = tf.minimum(tf.searchsorted(seen, rank, out_type=tf.int64), steps - 1)
-    compacted = _or_zero(filled[:, :, None], tf.gather(inputs, source, batch_dims=1))
-    compacted.set_shape(inputs.shape)
-    # An empty row becomes one step of zeros, so that this works on stock's kernel too.
-    outputs, final = cudnn(
-        compacted,
-        [_or_zero(has_steps, state) for state in states],
-        tf.logical_or(filled, tf.equal(rank, 1)),
+    names = [name for name in ("init_h", "init_c") if name in arguments]
+    batch = MaskedBatch(
+        inputs,
+        [arguments[name] for name in names],
+        mask,
+        time_major=arguments["time_major"],
+        go_backwards=arguments["go_backwards"],
+        zero_output_for_mask=arguments["zero_output_for_mask"],
+        return_sequences=arguments.get("return_sequences", True),
     )
 
-    shown = mask if zero_output_for_mask else seen > 0
-    last_output = _or_zero(shown[:, -1:], final[0])
-    if return_sequences:
-        outputs = tf.gather(outputs, tf.maximum(seen - 1, 0), batch_dims=1)
-        outputs = _or_zero(shown[:, :, None], outputs)
-        outputs.set_shape(inputs.shape[:2].concatenate(states[0].shape[1:]))
-    else:
-        outputs = last_output[:, None]
-    return last_output, outputs, [tf.where(has_steps, *pair) for pair in zip(final, states)]
+    def grouped(flat: Sequence[Tensor]) -> Results:
+        # After the states comes a code for the kernel that ran.
+        return flat[0], flat[1], list(flat[2:])
+
+    def cudnn(inputs: Tensor, states: Sequence[Tensor], mask: Tensor) -> Results:
+        changes = dict(zip(names, states), inputs=inputs, mask=mask, go_backwards=False)
+        return grouped(gpu_rnn(**{**plain, **changes}))
+
+    last_output, outputs, final = _run(
+        batch,
+        lambda: grouped(gpu_rnn(**{**plain, "mask": batch.mask})),
+        cudnn,
+        lambda: grouped(standard_rnn(**arguments)),
+    )
+    return (last_output, outputs, *final)
 
 
 def keras2_takes(arguments: dict[str, Any]) -> bool:
-    """Whether `run_keras2` has anything to add to stock's choice for these arguments."""
-    mask = arguments["mask"]
-    masked = arguments["sequence_lengths"] is not None if mask is None else _marks_whole_steps(mask)
-    return masked and _has_gpu() and not _is_saving()
+    """Users' own copies of the first Keras 2 patches ask this before they call `run_keras2`."""
+    return arguments["mask"] is not None or arguments["sequence_lengths"] is not None
 
 
-def run_keras2(on_cudnn: Callable[..., Any], slow_loop: Callable[..., Any], arguments: Any) -> Any:
-    """Chooses between Keras 2's `gpu_lstm` and `standard_lstm`, or their GRU twins."""
-    arguments = dict(arguments)
-    plain = {name: value for name, value in arguments.items() if name != "zero_output_for_mask"}
-    if not keras2_takes(arguments):
-        return on_cudnn(**plain)
-    inputs, mask, time_major = arguments["inputs"], arguments["mask"], arguments["time_major"]
-    if mask is None:  # A ragged batch, which is always batch-major.
-        suits_cudnn = tf.reduce_all(arguments["sequence_lengths"] > 0)
-    else:
-        mask, suits_cudnn = _normalize(mask, inputs, time_major)
-    names = [name for name in ("init_h", "init_c") if name in arguments]
-    extra = []
+def replace_keras2_fallback(gpu_rnn: Function, standard_rnn: Function) -> Function:
+    """A decorator that gives `gpu_lstm_with_fallback` or its GRU twin the body of `run_keras2`."""
 
-    def cudnn(compacted: Tensor, states: list[Tensor], filled: Tensor) -> tuple[Tensor, Any]:
-        changes = {"inputs": compacted, "mask": filled, "sequence_lengths": None}
-        changes.update(zip(names, states), time_major=False, go_backwards=False)
-        _, outputs, *final, runtime = on_cudnn(**{**plain, **changes})
-        extra.append(runtime)
-        return outputs, final
+    def decorate(stock: Function) -> Any:
+        def run(*positional: Any, **named: Any) -> Any:
+            arguments = inspect.signature(stock).bind(*positional, **named).arguments
+            return run_keras2(gpu_rnn, standard_rnn, dict(arguments))
 
-    def rerouted() -> Any:
-        if mask is None:
-            rows = tf.sequence_mask(arguments["sequence_lengths"], tf.shape(inputs)[1])
-        else:
-            rows = _swap(mask) if time_major else mask
-        last_output, outputs, final = _run_compacted(
-            cudnn,
-            _swap(inputs) if time_major else inputs,
-            [arguments[name] for name in names],
-            rows,
-            go_backwards=arguments["go_backwards"],
-            zero_output_for_mask=arguments["zero_output_for_mask"],
-            return_sequences=arguments.get("return_sequences", True),
-        )
-        return (last_output, _swap(outputs) if time_major else outputs, *final, extra.pop())
+        # Its signature must stay that of the standard function, whose place it takes on a GPU.
+        return tf_decorator.make_decorator(stock, run)
 
-    otherwise = rerouted if _may_reroute() else lambda: slow_loop(**arguments)
-    return tf.cond(suits_cudnn, lambda: on_cudnn(**{**plain, "mask": mask}), otherwise)
+    return decorate
 
 
-def run_keras3(layer: Any, on_cudnn: Callable[..., Any], slow_loop: Callable[[], Any]) -> Any:
+def run_keras3(layer: Any, stock_rnn: Function, slow_loop: Callable[[], Results]) -> Function:
     """Wraps the TensorFlow back end's `lstm` or `gru`, for a call that has a mask."""
 
     def run(inputs: Tensor, *states_and_mask: Tensor, **options: Any) -> Any:
         *states, mask = states_and_mask
-        if not _has_gpu() or not _marks_whole_steps(mask):
+        suits_cudnn = import_module(stock_rnn.__module__).cudnn_ok(
+            options["activation"],
+            options["recurrent_activation"],
+            options["unroll"],
+            use_bias=options["bias"] is not None,
+            reset_after=options.get("reset_after"),
+        )
+        if not suits_cudnn or not marks_whole_steps(mask, inputs, time_major=False):
             raise NotImplementedError  # Keras's way to ask for the slow loop.
-        mask, suits_cudnn = _normalize(mask, inputs, time_major=False)
-
-        def cudnn(compacted: Tensor, states: list[Tensor], filled: Tensor) -> Any:
-            return on_cudnn(compacted, *states, filled, **{**options, "go_backwards": False})[1:]
-
-        def rerouted() -> Any:
-            return _run_compacted(
-                cudnn,
-                inputs,
-                states,
-                mask,
-                go_backwards=options["go_backwards"],
-                zero_output_for_mask=layer.zero_output_for_mask,
-                return_sequences=options["return_sequences"],
-            )
-
-        def slow() -> Any:
-            last_output, outputs, final = slow_loop()
-            return last_output, outputs, list(final)
-
-        otherwise = rerouted if _may_reroute() else slow
-        return tf.cond(suits_cudnn, lambda: on_cudnn(inputs, *states, mask, **options), otherwise)
+        batch = MaskedBatch(
+            inputs,
+            states,
+            mask,
+            time_major=False,
+            go_backwards=options["go_backwards"],
+            zero_output_for_mask=layer.zero_output_for_mask,
+            return_sequences=options["return_sequences"],
+        )
+        forwards = {**options, "go_backwards": False}
+        return _run(
+            batch,
+            lambda: stock_rnn(inputs, *states, batch.mask, **options),
+            lambda inputs, states, mask: stock_rnn(inputs, *states, mask, **forwards),
+            None if layer.use_cudnn is True else slow_loop,
+        )
 
     return run

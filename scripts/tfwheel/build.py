@@ -105,7 +105,7 @@ def _compile_inputs(target: Target) -> list[Pin]:
 
 
 def _overlay_files(patches: list[Patch], *others: str) -> list[Pin]:
-    names = [*(Path(patch.overlay_file).name for patch in patches if patch.overlay_file), *others]
+    names = [*(Path(name).name for patch in patches for name in patch.overlay_files), *others]
     return [
         Pin(file=f"overlay/{name}", sha256=sha256_of(resources.overlay_file(name)))
         for name in names

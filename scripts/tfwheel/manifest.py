@@ -1,5 +1,6 @@
 """The record inside each wheel of what it was made from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 from zipfile import BadZipFile, ZipFile
@@ -7,9 +8,11 @@ from zipfile import BadZipFile, ZipFile
 from tfwheel.errors import UsageError, describe_invalid
 from tfwheel.matrix import Model, Pin
 from tfwheel.patch.apply import Outcome
+from tfwheel.patch.series import parse_patch
 
 # Inside the wheel's .dist-info folder.
 MANIFEST_PATH = "tfwheel/manifest.json"
+PATCHES_PATH = "tfwheel/patches"
 
 
 class PatchRecord(Model):
@@ -49,6 +52,21 @@ def read_dist_info(wheel: Path, name: str) -> bytes:
 
 def read_manifest(wheel: Path) -> Manifest:
     return parse_manifest(read_dist_info(wheel, MANIFEST_PATH), wheel)
+
+
+def read_fixes(wheels: Sequence[Path]) -> list[PatchRecord]:
+    """The patches that the wheels record, less the ports that only let the kernel compile."""
+
+    def is_fix(wheel: Path, record: PatchRecord) -> bool:
+        name = f"{PATCHES_PATH}/{record.name}.patch"
+        return parse_patch(read_dist_info(wheel, name).decode(), Path(name)).is_fix
+
+    return [
+        record
+        for wheel in wheels
+        for record in read_manifest(wheel).patches
+        if is_fix(wheel, record)
+    ]
 
 
 def parse_manifest(text: str | bytes, wheel: Path) -> Manifest:

@@ -1,6 +1,7 @@
 """Where the matrix, patches, Dockerfiles and test equipment are."""
 
 import glob
+import re
 from pathlib import Path
 
 from tfwheel.files import read_edited_text
@@ -22,3 +23,12 @@ def overlay_file(name: str) -> bytes:
     """A file of overlay/, or of a folder in it, with LF line ends."""
     path = next(OVERLAY.rglob(glob.escape(name)), OVERLAY / name)
     return read_edited_text(path).encode()
+
+
+def with_imports(name: str) -> list[str]:
+    """`name`, and every module of overlay/ that it needs through relative imports."""
+    names = [name]
+    for known in names:  # The list grows as it is read.
+        found = re.findall(rb"^from \.(?: import )?(\w+)", overlay_file(known), re.MULTILINE)
+        names += sorted({f"{module.decode()}.py" for module in found} - set(names))
+    return names

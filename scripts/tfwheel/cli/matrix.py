@@ -25,12 +25,13 @@ def rows_against_patches(matrix: Matrix, patches: Path) -> str:
         plan, pythons = plan_for(matrix, row, patches), list(row.wheels)
         cells = {"`CUDA=`": row.selector, "cuDNN": row.cudnn, "TensorFlow": row.tensorflow}
         cells["Python"] = " to ".join(dict.fromkeys([pythons[0], pythons[-1]]))
-        fixes = [*plan.fixes, *plan.keras]
+        fixes = [patch for patch in (*plan.fixes, *plan.ports, *plan.keras) if patch.is_fix]
         columns.append(cells | {patch.name: WORDS[plan.outcome_of(patch)] for patch in fixes})
-    names = dict.fromkeys(name for column in columns for name in column)
-    absent = WORDS[Outcome.NOT_AVAILABLE]
+    found = dict.fromkeys(name for column in columns for name in column)
+    names = sorted(found, key=lambda name: name.startswith("keras/"))
+    # A fix that is written for some releases leaves the others alone.
     return console.table(
-        [[name, *(cells.get(name, absent) for cells in columns)] for name in names]
+        [[name, *(cells.get(name, "not needed") for cells in columns)] for name in names]
     )
 
 

@@ -35,7 +35,7 @@ def patch_labels(tree: Tree) -> str:
     return ",".join(
         json.dumps(f"tfwheel:{patch.name}")
         for patch, outcome in tree.patches
-        if outcome is not Outcome.NOT_AVAILABLE and not patch.name.startswith("ports/")
+        if outcome is not Outcome.NOT_AVAILABLE and patch.is_fix
     )
 
 

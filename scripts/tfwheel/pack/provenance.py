@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tfwheel import resources
 from tfwheel.files import read_edited_text, sha256_of
-from tfwheel.manifest import MANIFEST_PATH, Manifest, PatchRecord
+from tfwheel.manifest import MANIFEST_PATH, PATCHES_PATH, Manifest, PatchRecord
 from tfwheel.matrix import Pin, Row
 from tfwheel.pack.sbom import SBOM_PATH, sbom
 from tfwheel.pack.wheel import Repack
@@ -51,7 +51,7 @@ def describe_changes(
         "tfwheel/LICENSE": read_edited_text(resources.LICENSE).encode(),
         SBOM_PATH: sbom(manifest),
         "NOTICE": _notice(repack, manifest).encode(),
-        **{f"tfwheel/patches/{patch.name}.patch": patch.text.encode() for patch, _ in patches},
+        **{f"{PATCHES_PATH}/{patch.name}.patch": patch.text.encode() for patch, _ in patches},
     }
 
 

@@ -48,7 +48,7 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
 
 
 def _patch(files: dict[str, bytes], series: Sequence[Patch], cache: Cache) -> Tree:
-    for name in filter(None, (patch.overlay_file for patch in series)):
+    for name in (name for patch in series for name in patch.overlay_files):
         files[name] = resources.overlay_file(Path(name).name)
 
     def make(folder: Path) -> None:

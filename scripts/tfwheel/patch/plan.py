@@ -25,6 +25,8 @@ class Plan:
             return Outcome.APPLIED
         if patch.is_upstream_in(Version(self.row.tensorflow)):
             return Outcome.ALREADY_PRESENT
+        if any(patch.name in port.carries for port in self.ports):
+            return Outcome.APPLIED
         compiled = set(patch.files) & set(self.row.compile.sources)
         if self.row.windows or not compiled or any(patch.name in port.lacks for port in self.ports):
             return Outcome.NOT_AVAILABLE

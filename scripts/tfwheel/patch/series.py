@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 from email.parser import HeaderParser
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from tfwheel import resources
 from tfwheel.errors import PatchError
 from tfwheel.files import read_edited_text, sha256_of
 
@@ -27,6 +28,14 @@ class Patch:
     applied_upstream: tuple[Version, ...] = ()
     # In a port: the fixes that cannot take effect on its releases.
     lacks: tuple[str, ...] = ()
+    # In a port: fixes to a file that is not compiled there, which it brings about another way.
+    carries: tuple[str, ...] = ()
+    forwarded: str | None = None
+
+    @property
+    def is_fix(self) -> bool:
+        """False for a port that only adapts our code, and so has nothing to send upstream."""
+        return not self.name.startswith("ports/") or self.forwarded not in (None, "not-needed")
 
     @property
     def sha256(self) -> str:
@@ -35,6 +44,14 @@ class Patch:
     @property
     def files(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r"^\+\+\+ b/([^\t\n]+)", self.text, re.MULTILINE)))
+
+    @property
+    def overlay_files(self) -> list[str]:
+        """Where `overlay_file` goes, and the modules that it imports from beside it."""
+        if self.overlay_file is None:
+            return []
+        first = PurePosixPath(self.overlay_file)
+        return [str(first.with_name(name)) for name in resources.with_imports(first.name)]
 
     def is_upstream_in(self, release: Version) -> bool:
         """The newest listed release holds for all later ones; the others for their own branch."""
@@ -55,7 +72,12 @@ class Patch:
 
 
 def load_patch(path: Path, series: str | None = None) -> Patch:
-    text = read_edited_text(path).lstrip().removesuffix("\n") + "\n"
+    return parse_patch(read_edited_text(path), path, series)
+
+
+def parse_patch(text: str, path: Path, series: str | None = None) -> Patch:
+    """`path` names the patch, and need not exist."""
+    text = text.lstrip().removesuffix("\n") + "\n"
     header = HeaderParser().parsestr(re.split(r"^(?:---|diff )", text, flags=re.MULTILINE)[0])
     subject, _, reason = (header["Description"] or header["Subject"] or "").partition("\n")
     if not subject.strip():
@@ -66,6 +88,10 @@ def load_patch(path: Path, series: str | None = None) -> Patch:
         problem = f"{path}: Applies-To {header['Applies-To']!r} is not a version range."
         raise PatchError(problem, HEADER_REMEDY) from None
     upstream = header["Applied-Upstream"] or ""
+
+    def listed(field: str) -> tuple[str, ...]:
+        return tuple((header[field] or "").replace(",", " ").split())
+
     paragraphs = re.split(r"^ \.$", reason, flags=re.MULTILINE)
     patch = Patch(
         name=f"{series or path.parent.name}/{path.stem}",
@@ -76,7 +102,9 @@ def load_patch(path: Path, series: str | None = None) -> Patch:
         applies_to=applies_to,
         overlay_file=header["Overlay-File"] and header["Overlay-File"].strip(),
         applied_upstream=tuple(map(Version, re.findall(r"\b\d+\.\d+\.\d+\b", upstream))),
-        lacks=tuple((header["Lacks"] or "").replace(",", " ").split()),
+        lacks=listed("Lacks"),
+        carries=listed("Carries"),
+        forwarded=header["Forwarded"] and header["Forwarded"].strip(),
     )
     if not patch.files:
         raise PatchError(f"{path} changes no file.", "Make it with `git diff`.")

@@ -9,7 +9,7 @@ from tfwheel.cache import Cache
 from tfwheel.compile.engine import Engine
 from tfwheel.errors import VerifyError
 from tfwheel.fetch import Inputs
-from tfwheel.manifest import read_manifest
+from tfwheel.manifest import read_fixes
 from tfwheel.matrix import Pin, Target
 from tfwheel.report import Report
 from tfwheel.verify.checks import check_coverage, check_device, check_kernels, check_platform_tag
@@ -30,7 +30,7 @@ def verify(
         return tuple(Pin(file=wheel.name, sha256=cache.sha256(wheel)) for wheel in wheels)
 
     tested = digests()
-    patches = [patch for wheel in wheels for patch in read_manifest(wheel).patches]
+    patches = read_fixes(wheels)
     options = suite_options(patches)
     runs = []
     with set_up(target, wheels, inputs, real_gpu=real_gpu, engine=engine, cache=cache) as bed:

@@ -83,9 +83,6 @@ def check_coverage(runs: Sequence[SuiteRun], patches: Sequence[PatchRecord]) -> 
     problems = [
         f"No test shows the stock wheel failing without {patch.name}."
         for patch in patches
-        if patch.outcome is Outcome.APPLIED
-        and patch.name not in shown
-        # Without its port, the library does not build.
-        and not patch.name.startswith("ports/")
+        if patch.outcome is Outcome.APPLIED and patch.name not in shown
     ]
     return _result("patch coverage", " ".join(problems))
