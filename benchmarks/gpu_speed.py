@@ -3,13 +3,13 @@
 import json
 import statistics
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 from rich.console import Console
 from rich.table import Table
 
-from report import Figure, at_most, show
+from report import Figure, at_most, count_at_most, show
 from tfwheel import console, resources
 from tfwheel.cache import Cache
 from tfwheel.cli.options import device_option, dist_option, engine_option, target_options
@@ -37,15 +37,14 @@ def figures_from(runner: Runner, *argv: str | Path) -> Any:
     return json.loads(finished.output.partition("\nfigures:")[2].splitlines()[0])
 
 
-def steps(runner: Runner, python: Path) -> Any:
-    return figures_from(
-        runner, python, resources.REGRESSION_SUITE / "training_step.py", runner.device
-    )
+def steps(bed: Testbed, runner: Runner, wheel: Literal["stock", "ours"]) -> Any:
+    script = resources.REGRESSION_SUITE / "training_step.py"
+    return figures_from(runner, getattr(bed, wheel), script, runner.device, wheel)
 
 
 def time_steps(bed: Testbed, gpu: Runner) -> list[Figure]:
     # Taking turns, so that a GPU that warms up slows both alike.
-    rounds = [(steps(gpu, bed.stock), steps(gpu, bed.ours)) for _ in range(3)]
+    rounds = [(steps(bed, gpu, "stock"), steps(bed, gpu, "ours")) for _ in range(3)]
     stock, ours = (
         {kind: statistics.median(run[kind] for run in runs) / 1000 for kind in runs[0]}
         for runs in zip(*rounds, strict=True)
@@ -54,18 +53,23 @@ def time_steps(bed: Testbed, gpu: Runner) -> list[Figure]:
     figures = [at_most("Right-padded / stock", right, stock["right-padded"], 1.01)]
     for kind, seconds in ours.items():
         figures.append(at_most(f"{kind} / right-padded", seconds, right, 1.25))
-        figures.append(at_most(f"{kind} / stock", seconds, stock[kind], 1))
+        if kind in stock:
+            figures.append(at_most(f"{kind} / stock", seconds, stock[kind], 1))
     return figures
 
 
-def show_counts(bed: Testbed) -> None:
+def count_steps(bed: Testbed) -> Figure:
     title = "One training step of 10 and of 100 time steps, on the simulated GPU"
-    table = Table("Batch", "Wheel", "Ops run", "cuDNN calls", "Device copies", title=title)
-    for wheel, python in (("stock", bed.stock), ("ours", bed.ours)):
-        for kind, runs in steps(bed.simulated, python).items():
+    columns = ["Batch", "Wheel", "Ops run", "cuDNN calls", "Device copies", "To the host"]
+    table = Table(*columns, title=title)
+    stock, ours = steps(bed, bed.simulated, "stock"), steps(bed, bed.simulated, "ours")
+    for wheel, batches in (("stock", stock), ("ours", ours)):
+        for kind, runs in batches.items():
             table.add_row(kind, wheel, *(", ".join(str(run[n]) for run in runs) for n in runs[0]))
     Console(width=120).print(table)
-    click.echo("There is no real GPU here, so no step was timed.")
+    most = max(run["copies_to_host"] for runs in ours.values() for run in runs)
+    least = min(run["copies_to_host"] for run in stock["right-padded"])
+    return count_at_most("Copies to the host, any mask / stock's right-padded", most, least)
 
 
 def time_import(bed: Testbed) -> Figure:
@@ -95,7 +99,8 @@ def main(target: Target, engine: EngineChoice, dist: Path, device: DeviceChoice)
         if bed.gpu:
             figures += time_steps(bed, bed.gpu)
         else:
-            show_counts(bed)
+            click.echo("There is no real GPU here, so no step is timed.")
+        figures.append(count_steps(bed))
     show(figures)
 
 

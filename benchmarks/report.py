@@ -29,6 +29,12 @@ def at_most(name: str, ours: float, baseline: float, limit: float) -> Figure:
     return Figure(name, measured, f"{ratio:.3f}", f"at most {limit}", ratio <= limit)
 
 
+def count_at_most(name: str, ours: int, baseline: int) -> Figure:
+    return Figure(
+        name, f"{ours} / {baseline}", f"{ours / baseline:.3f}", "at most 1", ours <= baseline
+    )
+
+
 def show(figures: Sequence[Figure]) -> None:
     """A missed target is shown, not raised: timings on a shared machine are not a test."""
     table = Table("", "Measured", "Result", "Target", "")

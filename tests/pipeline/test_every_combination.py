@@ -2,7 +2,7 @@
 
 import pytest
 
-from tfwheel.manifest import read_manifest
+from tfwheel.manifest import read_fixes
 from tfwheel.pack import built_wheels
 from tfwheel.verify.suite import run_suite, suite_options
 from tfwheel.verify.testbed import set_up
@@ -11,7 +11,7 @@ from tfwheel.verify.testbed import set_up
 @pytest.mark.all_rows
 def test_every_combination_of_layer_options(target, dist, inputs, engine, cache):
     wheels = built_wheels(target, dist)
-    options = suite_options([patch for wheel in wheels for patch in read_manifest(wheel).patches])
+    options = suite_options(read_fixes(wheels))
     options += ["--thorough", "-k", "test_every_combination"]
     with set_up(target, wheels, inputs, real_gpu=False, engine=engine, cache=cache) as bed:
         run = run_suite(bed.ours, "patched", bed.simulated, options)

@@ -57,7 +57,7 @@ def test_our_wheel(wheel, cache):
     result, found = inspect(wheel, cache)
     succeeded(result)
     assert (found["version"], found["cuda"], found["cudnn"]) == (
-        "2.14.1+cu118.cudnn89.1",
+        "2.14.1+cu118.cudnn89.2",
         "11.8",
         "8",
     )

@@ -44,7 +44,7 @@ def test_and_cuda_resolves_to_cudnn_8_9(printed_arguments):
     *options, pin = printed_arguments
     resolved = call(*UV, "pip", "compile", "--python-version=3.11", *options, "-", input=pin)
     assert "nvidia-cudnn-cu11==8.9." in resolved
-    assert "tensorflow==2.14.1+cu118.cudnn89.1" in resolved
+    assert "tensorflow==2.14.1+cu118.cudnn89.2" in resolved
 
 
 def test_a_target_install_has_the_fixes(wheel, target, inputs, cache, on_simulator, tmp_path):

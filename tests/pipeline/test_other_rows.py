@@ -8,7 +8,7 @@ from support.command import refused, succeeded, tfwheel
 from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.fetch import fetch
-from tfwheel.manifest import read_manifest
+from tfwheel.manifest import read_fixes, read_manifest
 from tfwheel.matrix import Target, load_matrix
 from tfwheel.patch import patch_kernel
 from tfwheel.patch.plan import plan_for
@@ -22,8 +22,8 @@ REPORTS = "test_the_reported_crash or test_a_longer_batch_with_a_short_row_after
 def test_the_two_original_reports_on_cuda_10_1(engine, cache, tmp_path):
     target = Target.select(MATRIX, "10.1")
     (wheel,) = (built.path for built in build(target, dist=tmp_path, engine=engine, cache=cache))
-    assert wheel.name == "tensorflow-2.3.4+cu101.cudnn76.1-cp38-cp38-manylinux2010_x86_64.whl"
-    options = [*suite_options(read_manifest(wheel).patches), "-k", REPORTS]
+    assert wheel.name == "tensorflow-2.3.4+cu101.cudnn76.2-cp38-cp38-manylinux2010_x86_64.whl"
+    options = [*suite_options(read_fixes([wheel])), "-k", REPORTS]
     inputs = fetch(target, cache)
     with set_up(target, [wheel], inputs, real_gpu=False, engine=engine, cache=cache) as bed:
         for python, which in ((bed.stock, "stock"), (bed.ours, "patched")):
@@ -62,5 +62,5 @@ def test_building_every_row_goes_on_past_a_failed_one(dist, cache, tmp_path):
         tfwheel("build", *options, cache=cache.root), "FAILED: No Keras patch", "| cu112-windows"
     )
     (keras,) = tmp_path.glob("cu112-windows/*.whl")
-    assert keras.name == "keras-2.10.0+cu112.windows.1-py2.py3-none-any.whl"
+    assert keras.name == "keras-2.10.0+cu112.windows.2-py2.py3-none-any.whl"
     assert "tf_rnn_doctor.py" in [pin.file for pin in read_manifest(keras).files]

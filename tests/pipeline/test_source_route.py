@@ -170,7 +170,7 @@ def test_a_small_workspace_all_the_way(recipe, tools, inputs, bazel, cache, tmp_
     assert "1 disk cache hit" in "\n".join(said)
 
     assert [wheel, keras] == built_wheels(recipe.target, tmp_path / "dist")
-    version = "2.14.1+cu118.cudnn86.source.1"
+    version = "2.14.1+cu118.cudnn86.source.2"
     assert wheel.name == f"tensorflow-{version}-cp311-cp311-manylinux_2_31_x86_64.whl"
     assert "tensorflow/0003-empty-rows" in [patch.name for patch in read_manifest(wheel).patches]
     ZipFile(wheel).extractall(site := tmp_path / "site")

@@ -11,7 +11,7 @@ from tfwheel.compile.audit import audit_library
 from tfwheel.errors import CompileError
 from tfwheel.files import sha256_of
 
-LOCAL = "cu118.cudnn89.1"
+LOCAL = "cu118.cudnn89.2"
 INFO = f"tensorflow-2.14.1+{LOCAL}.dist-info"
 LIBRARY = "tensorflow/_tfwheel/libtfwheel_rnn.so"
 PATCHES = [
@@ -37,7 +37,7 @@ def members(path):
 def test_the_name(wheel):
     assert wheel.parent.name == "cu118-cudnn89"
     assert wheel.name == (
-        "tensorflow-2.14.1+cu118.cudnn89.1-cp311-cp311-"
+        "tensorflow-2.14.1+cu118.cudnn89.2-cp311-cp311-"
         "manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
     )
 

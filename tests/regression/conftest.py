@@ -76,6 +76,8 @@ def _expect_the_fault(item, outcome, text):
     symptom = item.get_closest_marker("fixes").kwargs["stock"]
     if outcome == "passed":
         pytest.fail("This passes on the stock wheel, so it proves nothing.", pytrace=False)
+    if re.search("simulated GPU: .*(is not simulated|cannot launch)", text):
+        pytest.fail(f"Stock fails only because the simulator stops it:\n{text}", pytrace=False)
     if not re.search(symptom, text.rpartition(">>> ")[2], re.DOTALL):
         pytest.fail(f"Stock fails, but not with {symptom!r}:\n{text}", pytrace=False)
 
@@ -84,7 +86,7 @@ def _expect_the_fault(item, outcome, text):
 def kernel_fixes(request):
     """The fixes to the C++ code that should be in force."""
     names = f"{request.config.option.patches},{request.config.option.upstream}".split(",")
-    return sorted(name for name in names if name.startswith("tensorflow/"))
+    return sorted(name for name in names if name.startswith(("tensorflow/", "ports/")))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ two tests share a GPU context. Forking after `import tensorflow` saves paying fo
 import faulthandler
 import os
 import pickle
+import re
 import signal
 import sys
 import tempfile
@@ -19,10 +20,11 @@ TIME_LIMIT_SECONDS = 900
 
 def run_forked(function):
     """Returns ("passed" | "failed" | "skipped", text)."""
-    with tempfile.TemporaryFile() as channel:
+    with tempfile.TemporaryFile() as channel, tempfile.TemporaryFile() as log:
         child = os.fork()
         if child == 0:
             try:
+                os.dup2(log.fileno(), 2)
                 faulthandler.disable()
                 signal.alarm(TIME_LIMIT_SECONDS)
                 pickle.dump(_outcome_of(function), channel)
@@ -31,11 +33,21 @@ def run_forked(function):
             finally:
                 os._exit(0)
         _, status = os.waitpid(child, 0)
+        log.seek(0)
+        logged = log.read().decode(errors="replace")
+        sys.stderr.write(logged)
         if os.WIFSIGNALED(status):
-            return "failed", f"The process died of {signal.Signals(os.WTERMSIG(status)).name}."
+            name = signal.Signals(os.WTERMSIG(status)).name
+            return "failed", f"The process died of {name}: {last_words(logged)}"
         channel.seek(0)
         outcome = channel.read()
     return pickle.loads(outcome) if outcome else ("failed", "The process ended early.")
+
+
+def last_words(log):
+    """Why a process aborted: its fatal log lines, or else the end of its log."""
+    fatal = re.findall(r"^(?:F\d{4} |.*\d: F |simulated GPU: ).*", log, re.MULTILINE)
+    return "\n".join(fatal or log.strip().splitlines()[-3:])
 
 
 def _outcome_of(function):

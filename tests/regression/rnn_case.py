@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 import reference
-from release import RECOMPILES_CUDA_DNN, RUNS_PROJECTION, STOCK_CONVERTS_PARAMS
+from release import RUNS_PROJECTION, STOCK_CONVERTS_PARAMS
 
 # Relative to the largest expected value; a few roundings in each type.
 TOLERANCE = {"float64": 1e-7, "float32": 1e-4, "float16": 1e-2, "bfloat16": 3e-2}
@@ -82,15 +82,22 @@ class Case:
         return self._named(RESULTS, outputs)
 
     def forward_and_backward(self, op=None, **overrides):
-        op = op or tf.raw_ops.CudnnRNNV3
-        arguments = {**self.arguments(), **self.attributes(), **overrides}
+        return self.read(*self.queue({**self.arguments(), **overrides}, self.seeds(), op))
+
+    def seeds(self):
+        """The gradients of the three outputs."""
+        return [self._sequence(self.dy), self._state(self.dh), self._state(self.dc)]
+
+    def queue(self, arguments, seeds, op=None):
+        """Forward and backward, without waiting for the device."""
         sources = [arguments[name] for name in ("input", "input_h", "input_c", "params")]
-        seeds = [self._sequence(self.dy), self._state(self.dh), self._state(self.dc)]
         with tf.GradientTape() as tape:
             tape.watch(sources)
-            outputs = op(**arguments)
+            outputs = (op or tf.raw_ops.CudnnRNNV3)(**{**self.attributes(), **arguments})
         used = 3 if self.mode == "lstm" else 2
-        gradients = tape.gradient(list(outputs[:used]), sources, output_gradients=seeds[:used])
+        return outputs, tape.gradient(list(outputs[:used]), sources, output_gradients=seeds[:used])
+
+    def read(self, outputs, gradients):
         return {**self._named(RESULTS, outputs), **self._named(GRADIENTS, gradients)}
 
     def expected(self, gradients=True):
@@ -116,9 +123,11 @@ class Case:
         expected = expected or self.expected(gradients=GRADIENTS[0] in actual)
         assert actual.keys() == expected.keys()
         for name, value in expected.items():
-            slack = TOLERANCE[self.dtype] * max(1, np.abs(value).max())
-            message = f"{name} is wrong for {self}"
-            np.testing.assert_allclose(actual[name], value, 0, slack, False, message)
+            slack = TOLERANCE[self.dtype] * max(1, np.nanmax(np.abs(value)))
+            # A NaN passes only where one is expected.
+            np.testing.assert_allclose(
+                actual[name], value, 0, slack, True, f"{name} is wrong for {self}"
+            )
 
     def _has(self, name):
         return self.mode == "lstm" or name not in ("output_c", "input_c gradient")
@@ -128,16 +137,13 @@ class Case:
         for name, tensor in zip(names, tensors):
             if not self._has(name):
                 continue
-            value = tensor.numpy().astype(np.float64)
+            value = np.array(tensor).astype(np.float64)
             if name == "params gradient":
                 value = value[np.argsort(self._params_order())]
             elif name in ("output", "input gradient"):
                 value = value if self.time_major else value.swapaxes(0, 1)
             else:
                 value = value.reshape(*self.h.shape[:2], value.shape[-1])
-            if name == "output" and self.dtype == "float64" and not RECOMPILES_CUDA_DNN:
-                # tensorflow/0009 is not available, so padding holds leftover memory, as on stock.
-                value[np.arange(self.steps)[:, None] >= np.maximum(self.lengths, 1)] = 0
             values[name] = value
         return values
 

@@ -7,7 +7,8 @@ from rnn_case import Case, without_lengths
 
 unchecked = pytest.mark.fixes(
     "tensorflow/0008-validate-inputs",
-    stock="DID NOT RAISE|BAD_PARAM|did not match|SIGABRT|InternalError",
+    stock="DID NOT RAISE|BAD_PARAM|did not match|Failed to call (Then|Do)Rnn|"
+    "No algorithm worked|The slice is not within the region|Check failed: d < dims",
 )
 V3 = tf.raw_ops.CudnnRNNV3
 

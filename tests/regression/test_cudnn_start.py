@@ -36,7 +36,10 @@ def leave_cudnn_too_little_memory():
     "op",
     [
         pytest.param("CudnnRNN", marks=no_cause),
-        pytest.param("CudnnRNNV2", marks=pytest.mark.fixes(PATCH, stock="SIGABRT|No DNN found")),
+        pytest.param(
+            "CudnnRNNV2",
+            marks=pytest.mark.fixes(PATCH, stock="Check failed: .*GetRnnAlgorithms|No DNN found"),
+        ),
     ],
 )
 def test_no_memory_left(op):

@@ -78,7 +78,7 @@ def test_the_cache_keeps_the_256_most_recently_used():
     kernel = one_kernel()
     # Length 1 is the oldest entry, but is used again and again.
     run_lengths(kernel, [n for length in range(2, 1201) for n in (1, length)])
-    live = device.live_descriptors()
+    live = device.live_descriptors(256)
     assert live == 256
 
     def descriptors_made_for(lengths):

@@ -73,9 +73,8 @@ def test_nan_in_an_empty_row_reaches_nothing_else(time_major, mode):
         array[:, 1] = np.nan
     result = case.forward_and_backward()
     for name in ("output_h", "output_c", "input_h gradient", "input_c gradient"):
-        if name in result:
-            assert np.isnan(result[name][:, 1]).all()
-            result[name][:, 1] = expected[name][:, 1]
+        if name in expected:
+            expected[name][:, 1] = np.nan
     case.assert_close(result, expected)
 
 

@@ -53,11 +53,9 @@ def test_the_first_sound_cudnn_gets_every_batch():
 
 def test_an_unknown_cudnn_gets_no_new_batch():
     built()
-    (masking,) = [
-        sys.modules[name] for name in list(sys.modules) if name.endswith(".cudnn_masking")
-    ]
-    with mock.patch.object(masking.ctypes, "CDLL", side_effect=OSError):
-        assert not masking._cudnn_is_trusted()
+    (trust,) = [sys.modules[name] for name in list(sys.modules) if name.endswith(".cudnn_trust")]
+    with mock.patch.object(trust.ctypes, "CDLL", side_effect=OSError):
+        assert "unknown" in trust.reason_to_distrust()
     assert cudnn_calls_and_warnings(MIXED)[0] == 0
 
 
@@ -65,3 +63,24 @@ def test_the_opt_out():
     os.environ["TFWHEEL_ANY_MASK"] = "0"
     assert cudnn_calls_and_warnings(MIXED) == (0, [])
     assert cudnn_calls_and_warnings(RIGHT_PADDED) == (2, [])
+
+
+@pytest.mark.only_if(release.HAS_KERAS_3)
+@pytest.mark.parametrize("cell", ["LSTM", "GRU"])
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function], ids=["eager", "traced"])
+def test_use_cudnn_true_runs_cudnn_or_raises(cell, wrap):
+    layer, x = built(cell, use_cudnn=True), tf.constant(draw(*MIXED.shape, 2))
+
+    def run(mask):
+        return wrap(lambda x, mask: layer(x, mask=mask))(x, tf.constant(mask))
+
+    with on_the_slow_loop(layer):
+        expected = run(MIXED)
+    assert_cudnn_gave(run(MIXED), expected)
+    assert device.cudnn().simgpu_forward_calls() == 1
+
+    os.environ["TFWHEEL_ANY_MASK"] = "0"
+    run(RIGHT_PADDED)
+    assert device.cudnn().simgpu_forward_calls() == 2
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"use_cudnn=True.*ANY_MASK is 0"):
+        run(MIXED)

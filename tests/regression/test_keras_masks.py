@@ -21,11 +21,25 @@ from keras_case import (
     slow_loop_poisoned,
     with_gradients,
 )
+from other_process import on_stock
 from release import HAS_KERAS_3, RUNS_RAGGED
 
 cells = pytest.mark.parametrize("cell", ["LSTM", "GRU"])
 LAYOUTS = ["batch-major"] + ["time-major"] * (not HAS_KERAS_3) + ["ragged"] * RUNS_RAGGED
+NONE_RIGHT_PADDED = MIXED[2:]
 LENGTHS = [4, 2, 0, 1, 0, 3, 4]
+
+
+def expected_on_a_gpu(layer, mask, output, *states):
+    """From the slow loop's results. A right-padded row shows what stock's cuDNN path gives it."""
+    right = np.c_[[row.any() and sorted(row, reverse=True) == list(row) for row in mask]]
+    if layer.go_backwards or isinstance(output, tf.RaggedTensor):
+        return [output, *states]
+    if not layer.return_sequences:
+        return [tf.where(right, states[0], output), *states]
+    shown = mask | ~right
+    shown = shown.T if getattr(layer, "time_major", False) else shown
+    return [output * shown[:, :, None].astype(output.dtype.as_numpy_dtype), *states]
 
 
 def compare(cell, layout, bidirectional, initial_state, **options):
@@ -43,9 +57,13 @@ def compare(cell, layout, bidirectional, initial_state, **options):
         def call():
             extra = {"initial_state": list(states)} if states else {}
             if layout == "ragged":
-                ragged = tf.RaggedTensor.from_tensor(x, lengths=LENGTHS)
-                return layer(ragged, **extra)
-            return layer(x, mask=tf.constant(mask), **extra)
+                results = layer(tf.RaggedTensor.from_tensor(x, lengths=LENGTHS), **extra)
+            else:
+                results = layer(x, mask=tf.constant(mask), **extra)
+            if tf.executing_eagerly() and not bidirectional:  # The reference.
+                rows = np.arange(4) < np.c_[LENGTHS] if layout == "ragged" else MIXED
+                return expected_on_a_gpu(layer, rows, *results)
+            return results
 
         return with_gradients(call, [x, *states, *layer.trainable_weights])
 
@@ -107,10 +125,11 @@ def test_one_trace_serves_random_masks_of_any_shape(cell):
 @any_mask
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 1e-2), ("float64", 1e-9)])
 def test_other_types(dtype, tolerance):
-    layer, x = built(return_sequences=True, dtype=dtype), draw(*MIXED.shape, 2).astype(dtype)
+    layer = built(return_sequences=True, dtype=dtype)
+    x = tf.constant(draw(*NONE_RIGHT_PADDED.shape, 2).astype(dtype))
 
     def run():
-        return layer(tf.constant(x), mask=tf.constant(MIXED))
+        return with_gradients(lambda: layer(x, mask=tf.constant(NONE_RIGHT_PADDED)), [x])
 
     with on_the_slow_loop(layer):
         expected = run()
@@ -120,7 +139,7 @@ def test_other_types(dtype, tolerance):
 
 @any_mask
 def test_nan_at_a_masked_step_reaches_nothing():
-    layer, x = built(return_sequences=True), draw(*MIXED.shape, 2)
+    layer, x = built(return_sequences=True, zero_output_for_mask=True), draw(*MIXED.shape, 2)
 
     def run(x):
         return with_gradients(lambda: layer(x, mask=tf.constant(MIXED)), layer.trainable_weights)
@@ -152,8 +171,55 @@ def test_a_ragged_empty_row_has_last_output_0(cell, traced):
 
 
 @pytest.mark.simulated_only
-@pytest.mark.fixes("keras/0001-any-mask", stock="non-zero exit" if HAS_KERAS_3 else "grows with")
+@pytest.mark.fixes(
+    "keras/0001-any-mask", stock="correspond to right-padded" if HAS_KERAS_3 else "grows with"
+)
 def test_the_added_ops_are_a_constant_number():
     short, long = (training_step.counts("left-padded", steps) for steps in (4, 40))
     assert short == long, "the count grows with the steps"
     assert (short["cudnn_calls"], short["ops"] > 0) == (2, True)
+
+
+@pytest.mark.simulated_only
+@pytest.mark.parametrize("sequences", [False, True], ids=["last output", "sequences"])
+def test_no_mask_adds_a_copy_to_the_host(sequences):
+    stock = on_stock(training_step.copies_to_host, "right-padded", sequences)
+    for padding in training_step.PADDINGS:
+        assert 0 < training_step.copies_to_host(padding, sequences) <= stock, padding
+
+
+@cells
+@pytest.mark.parametrize("trace", ["eager", "known shapes", "unknown shapes"])
+def test_a_mask_of_another_shape_does_what_it_does_on_the_slow_loop(cell, trace):
+    x = tf.constant(draw(4, 6, 2))
+    unknown = [tf.TensorSpec([None, None, 2]), tf.TensorSpec([None, None], tf.bool)]
+
+    def outcome(layer, mask):
+        def run(x, mask):
+            return layer(x, mask=mask)
+
+        if trace != "eager":
+            run = tf.function(run, unknown if trace == "unknown shapes" else None, autograph=False)
+        try:
+            return run(x, tf.constant(mask)).numpy()
+        except (tf.errors.OpError, ValueError) as error:
+            return type(error)
+
+    # An eager slow loop refuses spare steps, which stock's cuDNN path takes.
+    shapes = [(4, 1), (4, 3), (2, 6), (1, 6), *[(4, 8)] * (trace != "eager")]
+    for number, shape in enumerate(shapes):
+        layer = built(
+            cell, return_sequences=True, zero_output_for_mask=True, go_backwards=cell == "GRU"
+        )
+        mask = (
+            np.random.RandomState(number).rand(*shape) < 0.6
+            if shape[1] > 1
+            else np.ones(shape, bool)
+        )
+        with on_the_slow_loop(layer):
+            expected = outcome(layer, mask)
+        actual = outcome(layer, mask)
+        if isinstance(expected, type):
+            assert actual is expected, shape
+        else:
+            assert_cudnn_gave(actual, expected, shape)

@@ -64,7 +64,8 @@ def test_seed_counts_beside_a_negative_seed2():
 @pytest.mark.fixes("tensorflow/0009-float64-padding", stock="padding is not zero")
 @pytest.mark.parametrize("time_major", [True, False])
 def test_float64_padding_is_exactly_zero(time_major):
-    padding = Case([4, 1], time_major=time_major, dtype="float64").forward()["output"][1:, 1]
+    case = Case([1, 4, 2, 2, 3], directions=2, time_major=time_major, dtype="float64")
+    padding = case.forward()["output"][np.arange(4)[:, None] >= case.lengths]
     assert not padding.any(), f"padding is not zero: {padding}"
 
 

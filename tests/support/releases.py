@@ -38,7 +38,13 @@ def make_report(wheels, device="simulated", **changes):
 
 
 def make_release(
-    folder, revision=1, python="3.11", subject="Fix it", payload=b"", binary=OPS + KERNELS, **report
+    folder,
+    revision=ROW.revision,
+    python="3.11",
+    subject="Fix it",
+    payload=b"",
+    binary=OPS + KERNELS,
+    **report,
 ):
     """The wheels' paths, in folder/dist as a build of the default row leaves them."""
     row, cache = ROW.model_copy(update={"revision": revision}), Cache(folder / "cache")

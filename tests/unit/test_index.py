@@ -30,8 +30,8 @@ def root(tmp_path):
 
 @pytest.fixture
 def release(tmp_path_factory):
-    return lambda *args, **options: admit(
-        make_release(tmp_path_factory.mktemp("release"), *args, **options), STAGING
+    return lambda revision=1, **options: admit(
+        make_release(tmp_path_factory.mktemp("release"), revision, **options), STAGING
     )
 
 
@@ -161,10 +161,10 @@ def test_eight_publishers_at_once(root, release):
 def test_a_full_disk(tmp_path, release, cache):
     make_release(tmp_path, payload=os.urandom(2 << 20))
     with small_disk(tmp_path / "disk", "1m") as root:
-        add_release(root, STAGING, release(2))
+        add_release(root, STAGING, release(1))
         arguments = ["publish", "--channel=staging", "--index", root]
         refused(tfwheel(*arguments, cache=cache.root, cwd=tmp_path), "No space left")
-        assert revisions(root) == {2}
+        assert revisions(root) == {1}
         assert not list(root.rglob("*.partial"))
 
 
@@ -176,7 +176,7 @@ def test_adding_a_release_opens_no_earlier_wheel(root, release):
 
 
 def test_the_release_artifacts(tmp_path, root, cache):
-    wheels, folder = make_release(tmp_path, subject="Fix <b>*it*</b>"), tmp_path / "release"
+    wheels, folder = make_release(tmp_path, 1, subject="Fix <b>*it*</b>"), tmp_path / "release"
     publish(wheels, channel=STAGING, index=str(root), artifacts=folder, cache=cache)
     checked = subprocess.check_output(["sha256sum", "--check", "SHA256SUMS"], cwd=folder, text=True)
     assert checked.count(": OK") == 8

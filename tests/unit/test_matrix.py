@@ -17,7 +17,7 @@ def select(*versions):
 @pytest.mark.parametrize("cuda", [None, "11.8", "11", "11.x", "11.8.0", "cu118", " CU118 ", "11.X"])
 def test_spellings_of_the_default_row(cuda):
     row = select(cuda)
-    assert (row.stack, row.version) == ("cu118-cudnn89", "2.14.1+cu118.cudnn89.1")
+    assert (row.stack, row.version) == ("cu118-cudnn89", "2.14.1+cu118.cudnn89.2")
 
 
 @pytest.mark.parametrize("cudnn", ["8", "8.9", "8.9.6", "cudnn89"])
@@ -88,7 +88,7 @@ def test_a_matrix_saved_on_windows(tmp_path, encoding):
     [
         ("format = 1", "format = 2", "format"),
         ("format = 1", "format = ", "line 2"),
-        ("revision = 1", "revison = 1", "revison"),
+        ("revision = ", "revison = ", "revison"),
         ('default = "11.8"', 'default = "9.9"', "no row has the default"),
         ('sha256 = "9dff', 'sha256 = "9df', "source.debian.sha256"),
         ('file = "linux-64/', 'file = "../', "relative path"),

@@ -87,3 +87,15 @@ def test_our_patches_say_why_and_for_which_releases(path):
     assert patch.reason
     assert len(patch.applies_to) > 0
     assert "\nForwarded: " in patch.text or "\nApplied-Upstream: " in patch.text
+
+
+def test_a_module_brings_those_that_it_imports():
+    (patch, *_) = load_series(resources.PATCHES / "keras", "2.14.0")
+    names = [name.removeprefix("keras/src/layers/rnn/") for name in patch.overlay_files]
+    assert names[0] == "cudnn_masking.py"
+    assert {"cudnn_trust.py", "masked_batch.py", "cudnn_compaction.py"} <= set(names)
+
+
+def test_a_port_that_fixes_a_fault_counts_as_a_fix():
+    ports = load_series(resources.PATCHES / "ports", "2.22.0")
+    assert [port.name[:10] for port in ports if port.is_fix] == ["ports/0005", "ports/0006"]

@@ -15,7 +15,7 @@ TARGET = Target.select_source(MATRIX, "11.6")
 
 def test_a_source_build_has_a_version_and_a_stack_of_its_own():
     row = Target.select_source(MATRIX, "11.x").row
-    assert (row.stack, row.version) == ("cu118-cudnn89-source", "2.14.1+cu118.cudnn89.source.1")
+    assert (row.stack, row.version) == ("cu118-cudnn89-source", "2.14.1+cu118.cudnn89.source.2")
 
 
 @pytest.mark.parametrize("versions", [("12.5",), ("11.8", "9"), ("11.8", "8.9", "3.8")])

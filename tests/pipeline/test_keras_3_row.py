@@ -1,0 +1,26 @@
+"""The 12.5 row's Keras, which differs most from the default row's."""
+
+from tfwheel import resources
+from tfwheel.build import build
+from tfwheel.fetch import fetch
+from tfwheel.manifest import read_fixes
+from tfwheel.matrix import Target, load_matrix
+from tfwheel.verify.checks import check_coverage
+from tfwheel.verify.suite import run_suite, suite_options
+from tfwheel.verify.testbed import set_up
+
+
+def test_its_keras_tests_pass_on_ours_and_fail_on_stock(engine, cache, tmp_path):
+    target = Target.select(load_matrix(resources.MATRIX), "12.5")
+    wheels = [built.path for built in build(target, dist=tmp_path, engine=engine, cache=cache)]
+    options = [*suite_options(read_fixes(wheels)), "-k", "test_keras"]
+    inputs = fetch(target, cache)
+    with set_up(target, wheels, inputs, real_gpu=False, engine=engine, cache=cache) as bed:
+        runs = [
+            run_suite(python, which, bed.simulated, options)
+            for python, which in ((bed.ours, "patched"), (bed.stock, "stock"))
+        ]
+    for run in runs:
+        assert [test for test in run.tests if test.outcome != "passed"] == []
+        assert len(run.tests) == run.collected > 30
+    assert check_coverage(runs, read_fixes(wheels[1:])).detail == ""

@@ -1,0 +1,143 @@
+"""Gradients beyond the plain one: of second order, forward, per example, and deterministic."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import device
+import training_step
+from keras_case import (
+    MIXED,
+    RIGHT_PADDED,
+    as_arrays,
+    assert_cudnn_gave,
+    built,
+    draw,
+    keras,
+    layers,
+    on_the_slow_loop,
+    with_gradients,
+)
+from other_process import in_new_process, on_stock
+from release import HAS_KERAS_3
+
+X = draw(*MIXED.shape, 2)
+CELLS = ("LSTM", "GRU")
+
+
+def penalty_gradients(layer, x, mask):
+    with tf.GradientTape() as outer:
+        with tf.GradientTape() as inner:
+            inner.watch(x)
+            score = tf.reduce_sum(layer(x, mask=mask))
+        penalty = tf.reduce_sum(tf.square(inner.gradient(score, x)))
+    return outer.gradient(penalty, layer.trainable_weights)
+
+
+def forward_gradient(layer, x, mask):
+    with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as forward:
+        output = layer(x, mask=mask)
+    return forward.jvp(output)
+
+
+def higher_order_gradients():
+    batch = tf.constant(X[3:]), tf.constant(MIXED[3:])
+    results = [
+        run(built(cell), *batch) for cell in CELLS for run in (penalty_gradients, forward_gradient)
+    ]
+    assert all(result is not None for result in tf.nest.flatten(results))
+    return as_arrays(results)
+
+
+def test_eager_gradient_penalties_and_forward_mode():
+    np.testing.assert_equal(higher_order_gradients(), on_stock(higher_order_gradients))
+
+
+def penalties_in_a_graph():
+    """For each cell and mask: the gradients, or the name of the error."""
+    found = {}
+    for cell in CELLS:
+        layer = built(cell)
+        traced = tf.function(
+            lambda x, mask, layer=layer: penalty_gradients(layer, x, mask), autograph=False
+        )
+        for name, mask in (("mixed", MIXED), ("right-padded", RIGHT_PADDED)):
+            try:
+                found[cell, name] = as_arrays(traced(tf.constant(X), tf.constant(mask)))
+            except LookupError as error:
+                found[cell, name] = str(error).rpartition(": ")[2].strip()
+    return found
+
+
+def test_a_gradient_penalty_in_a_graph_does_what_it_does_on_stock():
+    """Keras 2 answers from the slow loop. Keras 3 has no gradient for cuDNN's backward op."""
+    ours = penalties_in_a_graph()
+    np.testing.assert_equal(ours, on_stock(penalties_in_a_graph))
+    assert {isinstance(result, str) for result in ours.values()} == {HAS_KERAS_3}
+
+
+def per_example_gradients(layer, mask):
+    def of_one(example):
+        x, mask = (part[None] for part in example)
+        return with_gradients(lambda: layer(x, mask=mask), layer.trainable_weights)[1]
+
+    return of_one, (tf.constant(X), tf.constant(mask))
+
+
+@pytest.mark.only_if(HAS_KERAS_3)
+@pytest.mark.parametrize("cell", CELLS)
+def test_vectorized_map_gives_per_example_gradients(cell):
+    # The slow loop's values hold for every row that is not right-padded, and with zeros for all.
+    for mask, zeros in ((RIGHT_PADDED, True), (MIXED[[2, 3, 4, 5, 6, 3, 4]], False)):
+        layer = built(cell, return_sequences=True, zero_output_for_mask=zeros)
+        of_one, batch = per_example_gradients(layer, mask)
+        with on_the_slow_loop(layer):
+            expected = [np.stack(part) for part in zip(*map(of_one, zip(*batch)))]
+        assert_cudnn_gave(tf.vectorized_map(of_one, batch), expected)
+
+
+def log_of_a_masked_fit(path):
+    with Path(path).open("w") as log:
+        os.dup2(log.fileno(), 2)
+        stack = [layers.Embedding(5, 2, mask_zero=True), layers.GRU(3, return_sequences=True)]
+        model = keras.Sequential([*stack, layers.LSTM(1)])
+        device.compile_with_sgd(model, 0.1)
+        model.fit(MIXED.astype("int32"), draw(len(MIXED), 1), batch_size=4, verbose=0)
+
+
+def test_a_masked_fit_logs_no_failure(tmp_path):
+    in_new_process(log_of_a_masked_fit, str(tmp_path / "log"), TF_CPP_MIN_LOG_LEVEL="0")
+    log = (tmp_path / "log").read_text()
+    assert "device:GPU:0" in log
+    assert not re.search("type.inference failed", log, re.IGNORECASE)
+
+
+def ops_of_a_training_step():
+    """Each op that runs, with the device that the real kernel registry lets it be placed on."""
+    found = set()
+    for dtype in ("float16", "float32", "float64"):
+        layer = built(return_sequences=True, go_backwards=True, dtype=dtype)
+        step = tf.function(
+            lambda x, mask, layer=layer: with_gradients(lambda: layer(x, mask=mask), [x]),
+            [tf.TensorSpec([None, None, 2], dtype), tf.TensorSpec([None, None], tf.bool)],
+            autograph=False,
+        )
+        batch = tf.constant(X.astype(dtype)), tf.constant(MIXED)
+        found.update(training_step.ops_run_by(lambda step=step, batch=batch: step(*batch)))
+    return found
+
+
+def test_every_op_has_a_deterministic_gpu_kernel():
+    """The simulated GPU would run any op, on its CPU kernel. So the ops themselves are judged."""
+    placed = in_new_process(ops_of_a_training_step, **training_step.LOG_EACH_OP)
+    ops = {op for op, _, _ in placed}
+    assert {"CudnnRNNBackpropV3", "GatherV2"} <= ops
+    assert not [op for op in ops if re.search("Segment|Scatter|Bincount|Sparse", op)]
+    # Shapes are int32, and stay on the host.
+    on_data = re.compile("T(params)?=DT_(HALF|FLOAT|DOUBLE|INT64|BOOL)")
+    on_host = {op for op, details, kind in placed if kind != "GPU" and on_data.search(details)}
+    assert on_host <= {"_Arg", "_Retval", "Identity"}

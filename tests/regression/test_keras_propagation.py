@@ -1,0 +1,120 @@
+"""Keras 3 passes the mask on after a recurrent layer, and what follows can take it."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import device
+from keras_case import MIXED, as_arrays, draw, keras, layers, on_the_slow_loop, seeded
+from other_process import on_stock
+from release import HAS_KERAS_3
+
+pytestmark = pytest.mark.only_if(HAS_KERAS_3)
+dropped = pytest.mark.fixes("keras/0003-propagate-masks", stock="the padding was read")
+WORDS = MIXED.astype("int32") * np.arange(1, 5, dtype="int32")
+
+
+def model_of(*stack, shape=(None,), batch_size=None):
+    x = words = keras.Input(shape, batch_size, "int32")
+    for layer in [layers.Embedding(5, 4, mask_zero=True), *stack]:
+        x = layer(x)
+    model = keras.Model(words, x)
+    model.set_weights([weight * 4 for weight in seeded(model).get_weights()])
+    return model
+
+
+def lstm(**options):
+    return layers.LSTM(3, return_sequences=True, use_cudnn=False, **options)
+
+
+@dropped
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: [layers.Bidirectional(lstm())],
+        lambda: [lstm(go_backwards=True)],
+        lambda: [layers.SimpleRNN(3, return_sequences=True)],
+        lambda: [layers.TimeDistributed(layers.Dense(3))],
+        lambda: [lstm(), layers.Softmax(axis=1)],
+    ],
+    ids=["bidirectional", "backwards", "simple", "time-distributed", "softmax over time"],
+)
+def test_the_next_layer_skips_the_padding(make):
+    model = model_of(*make(), layers.LSTM(2, use_cudnn=False))
+    short, padded = (model(tf.constant([row])) for row in ([1, 2, 3], [1, 2, 3, 0, 0, 0]))
+    np.testing.assert_allclose(padded, short, 1e-5, 1e-6, False, "the padding was read")
+
+
+@dropped
+def test_a_taggers_loss_ignores_the_labels_of_padding():
+    model = model_of(lstm(), layers.Dense(1))
+    device.compile_with_sgd(model, 0.1)
+    one, other = (
+        model.evaluate(WORDS, np.where(MIXED, 1.0, label)[:, :, None], verbose=0)
+        for label in (0, 9)
+    )
+    assert one == other, "the padding was read"
+
+
+@dropped
+def test_an_empty_sentence_of_a_document_is_skipped():
+    words = layers.TimeDistributed(layers.GRU(3, use_cudnn=False))
+    model = model_of(words, layers.LSTM(2, use_cudnn=False), shape=(None, 3))
+    model = keras.Sequential(model.layers[1:])
+    short = [[1, 2, 0], [3, 0, 0]]
+    outputs = [model(tf.constant([document])) for document in (short, [*short, [0, 0, 0]])]
+    np.testing.assert_allclose(*outputs, 1e-5, 1e-6, False, "the padding was read")
+
+
+def what_worked_without_the_mask():
+    results = []
+    labels, targets = np.tile([[1, 2]], (len(WORDS), 1)), draw(*WORDS.shape, 3)
+    losses = [
+        (keras.losses.CTC(), labels),
+        (keras.losses.ctc, labels),
+        (keras.losses.Dice(reduction="sum"), targets),
+        (lambda y, outputs: keras.ops.mean((y - outputs) ** 2, axis=(1, 2)), targets),
+    ]
+    # A square batch would hide a mask that is broadcast along the wrong axis.
+    for rows in (len(WORDS), WORDS.shape[1]):
+        for loss, y in losses:
+            model = model_of(lstm(), layers.Dense(3))
+            device.compile_with_sgd(model, 0.1, loss, [loss] if loss is keras.losses.ctc else None)
+            with on_the_slow_loop(model):
+                results.append(model.test_on_batch(WORDS[:rows], y[:rows].astype("float32")))
+    stateful = layers.Bidirectional(lstm(stateful=True, return_state=True))
+    results.append(model_of(stateful, batch_size=len(WORDS))(WORDS))
+    results.append(model_of(lstm(), layers.Softmax())(WORDS))
+    results.append(model_of(lstm(), layers.GlobalAveragePooling1D())(WORDS[2:3]))
+    return as_arrays(results)
+
+
+def test_what_worked_without_the_mask_gives_the_same():
+    np.testing.assert_equal(what_worked_without_the_mask(), on_stock(what_worked_without_the_mask))
+
+
+def test_ctc_trains_after_a_masked_layer():
+    model = model_of(layers.LSTM(3, return_sequences=True), layers.Dense(3))
+    device.compile_with_sgd(model, 0.1, keras.losses.CTC())
+    losses = model.fit(WORDS, np.tile([[1, 2]], (len(WORDS), 1)), epochs=2, verbose=0).history[
+        "loss"
+    ]
+    assert losses[1] < losses[0]
+
+
+@dropped
+def test_a_loss_that_keeps_the_feature_axis_is_masked():
+    model = model_of(lstm())
+    device.compile_with_sgd(model, 0.1, lambda y, outputs: (y - outputs) ** 2)
+    targets = [np.where(MIXED[:, :, None], draw(*MIXED.shape, 3), label) for label in (0, 9)]
+    one, other = (model.test_on_batch(WORDS, y) for y in targets)
+    assert one == other, "the padding was read"
+
+
+@pytest.mark.fixes("keras/0004-time-distributed-steps", stock=r"steps were lost")
+def test_time_distributed_keeps_every_step_of_an_unknown_number():
+    layer, x = layers.TimeDistributed(layers.Dense(3)), tf.constant(draw(2, 5, 4))
+    expected = layer(x)
+    actual = tf.function(lambda x: layer(x), [tf.TensorSpec([None, None, 4])])(x)
+    assert actual.shape == expected.shape, "steps were lost"
+    np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)
