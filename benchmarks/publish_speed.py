@@ -14,9 +14,11 @@ from tfwheel.cli.options import target_options
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
-from tfwheel.publish.catalog import CATALOG, Catalog, read_catalog
-from tfwheel.publish.folder import add_release
+from tfwheel.publish.catalog import CATALOG, Catalog
+from tfwheel.publish.folder import Folder, add_release
 from tfwheel.publish.gate import Channel, Release
+from tfwheel.publish.shelf import Shelf
+from tfwheel.publish.static import refresh_pages
 from tfwheel.report import Report
 
 SIZES = (1000, 10)
@@ -26,7 +28,7 @@ def fill(root: Path, release: Release, count: int) -> None:
     """An index of `count` earlier revisions, whose files are hard links to one copy."""
     add_release(root, Channel.STAGING, release)
     folder = root / Channel.STAGING / release.manifest.stack
-    (entry,) = read_catalog(folder).releases
+    (entry,) = Catalog.model_validate_json((folder / CATALOG).read_bytes()).releases
     local = entry.version.partition("+")[2]
     entries = []
     for number in range(count):
@@ -35,6 +37,9 @@ def fill(root: Path, release: Release, count: int) -> None:
         for old, new in zip(entry.files, entries[-1].files, strict=True):
             (folder / "files" / new.file).hardlink_to(folder / "files" / old.file)
     (folder / CATALOG).write_text(Catalog(releases=tuple(entries)).model_dump_json())
+    refresh_pages(Shelf(Folder(root), Channel.STAGING, release.manifest.stack))
+    for path in (folder / "files").glob(f"*+{local}-*"):
+        path.unlink()
 
 
 @click.command()

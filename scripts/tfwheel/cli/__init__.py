@@ -1,87 +1,27 @@
-"""The `tfwheel` command: one module per subcommand, and the one place that reports errors."""
+"""The `tfwheel` command. Each subcommand has a module, and commands.py gathers them."""
 
-import logging
 import os
 import signal
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
-
-import click
-
-from tfwheel import console
-from tfwheel.cache import Cache
-from tfwheel.cache_space import mark_in_use
-from tfwheel.cli.build import build_command
-from tfwheel.cli.clean import clean_command
-from tfwheel.cli.inspect import inspect_command
-from tfwheel.cli.matrix import matrix_command
-from tfwheel.cli.patches import patches_command
-from tfwheel.cli.publish import publish_command
-from tfwheel.cli.serve import serve_command
-from tfwheel.cli.verify import verify_command
-from tfwheel.cli.yank import yank_command
-from tfwheel.errors import DiskFullError, TfwheelError, UsageError, from_os_error
 
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.pass_context
-def tfwheel(context: click.Context) -> None:
-    """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
-    if context.invoked_subcommand in ("build", "verify", "publish", "serve"):
-        context.with_resource(mark_in_use(Cache.for_user()))
-
-
-for command in (
-    build_command,
-    verify_command,
-    publish_command,
-    yank_command,
-    serve_command,
-    matrix_command,
-    patches_command,
-    inspect_command,
-    clean_command,
-):
-    tfwheel.add_command(command)
-
-
-def _start_log() -> Path | None:
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
-    path = Cache.for_user().root / "logs" / name
-    # A log that cannot be written must not hide the error that the user needs to see.
-    logging.raiseExceptions = False
-    console.log.setLevel(logging.INFO)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        console.log.addHandler(logging.FileHandler(path, encoding="utf-8", delay=True))
-    except OSError:
-        return None
-    return path
+def _stop_at_once(*_: object) -> None:
+    os.write(2, b"Interrupted.\n")
+    os._exit(INTERRUPTED)
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log_file = _start_log()
+    # The imports take most of a second, and a KeyboardInterrupt inside one can come out as any
+    # other error. Nothing has been written yet, so there is nothing to clean up.
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_at_once)
+    from tfwheel.cli.commands import run
+
     try:
-        status = tfwheel.main(prog_name="tfwheel", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
-        status = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        console.note("Interrupted. Finished steps are kept; run the command again to go on.")
-        status = INTERRUPTED
-    except (TfwheelError, OSError) as error:
-        failure = from_os_error(error) if isinstance(error, OSError) else error
-        console.note(f"error: {failure}", style="red")
-        status = failure.exit_code
-        if log_file and not isinstance(failure, UsageError | DiskFullError):
-            console.note(f"Log: {log_file}", style="dim")
-            log_file = None
-    if log_file:
-        with suppress(OSError):
-            log_file.unlink()
-    sys.exit(status)
+        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        run()
+    except KeyboardInterrupt:
+        _stop_at_once()

@@ -11,7 +11,6 @@ from tfwheel import console, resources
 from tfwheel.compile.engine import EngineChoice
 from tfwheel.errors import UsageError
 from tfwheel.matrix import Target, load_matrix
-from tfwheel.publish import is_url
 from tfwheel.publish.gate import Channel
 from tfwheel.verify.device import DeviceChoice
 
@@ -62,13 +61,13 @@ channel_option = click.option(
     show_default=True,
     help="stable needs a real GPU's report.",
 )
-index_option = click.option("--index", help="A folder or a server's URL.  [default: DIST/index]")
+index_option = click.option(
+    "--index", help="A folder, s3://BUCKET/PREFIX or a server's URL.  [default: DIST/index]"
+)
 
 
-def index_folder(index: str | None, dist: Path) -> Path:
-    if index and is_url(index):
-        raise UsageError("This works only on a folder index.", "On a server, use its own tools.")
-    return Path(index).expanduser().resolve() if index else dist / "index"
+def index_or_default(index: str | None, dist: Path) -> str:
+    return index or str(dist / "index")
 
 
 def target_options(command: Command) -> Command:

@@ -6,8 +6,9 @@ import click
 
 from tfwheel import credentials
 from tfwheel.cache import Cache
-from tfwheel.cli.options import dist_option, index_folder, index_option
+from tfwheel.cli.options import dist_option, index_option, index_or_default
 from tfwheel.errors import TfwheelError
+from tfwheel.publish.location import folder_at
 from tfwheel.serve import HOST, serving
 
 
@@ -20,7 +21,8 @@ def serve_command(dist: Path, index: str | None, port: int) -> None:
     cache, user, given = Cache.for_user(), credentials.username(), credentials.given_password()
     stored = cache.root / "index-password"
     password = given or credentials.stored_password(stored)
-    with serving(index_folder(index, dist), port, user, password, cache) as server:
+    folder = folder_at(index_or_default(index, dist))
+    with serving(folder, port, user, password, cache) as server:
         click.echo(f"Serving http://{HOST}:{port}/ until Ctrl-C.")
         click.echo(f"User {user}; the password is in {credentials.PASSWORD if given else stored}.")
         click.echo(f"For pip and uv, add to ~/.netrc: machine {HOST} login {user} password ...")

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from tfwheel.cli.options import channel_option, dist_option, index_folder, index_option
+from tfwheel.cli.options import channel_option, dist_option, index_option, index_or_default
 from tfwheel.errors import UsageError
-from tfwheel.publish.folder import yank
 from tfwheel.publish.gate import Channel
+from tfwheel.publish.location import open_store
+from tfwheel.publish.static import yank
 
 
 @click.command("yank")
@@ -24,5 +25,5 @@ def yank_command(
     if undo == bool(reason):
         raise UsageError("Give either --reason or --undo.")
     text = reason and reason.encode(errors="replace").decode()
-    yank(index_folder(index, dist), channel, version.rpartition("==")[2], text)
+    yank(open_store(index_or_default(index, dist)), channel, version.rpartition("==")[2], text)
     click.echo(f"{version} is {'no longer ' if undo else ''}yanked in {channel}.")

@@ -1,10 +1,13 @@
 """What one stack's folder of an index holds. Its pages are made from this alone."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from email.parser import BytesHeaderParser
 from typing import Literal
 
-from tfwheel.errors import PublishError, describe_invalid
+from tfwheel.files import sha256_of
+from tfwheel.manifest import Manifest, read_dist_info
 from tfwheel.matrix import Model, Pin
+from tfwheel.pack import Wheel
 
 CATALOG = "catalog.json"
 
@@ -49,13 +52,25 @@ class Catalog(Model):
         return Catalog(releases=(*others, entry))
 
 
-def read_catalog(folder: Path) -> Catalog:
-    try:
-        return Catalog.model_validate_json((folder / CATALOG).read_bytes())
-    except FileNotFoundError:
-        if not (folder / "simple").exists():
-            return Catalog()
-        problem = f"{folder / CATALOG} is missing, though there are pages beside it."
-    except ValueError as error:
-        problem = f"{folder / CATALOG} cannot be read: {describe_invalid(error)[:300]}"
-    raise PublishError(problem, "Restore it from a backup. If a newer tfwheel wrote it, upgrade.")
+def entry_for(manifests: Sequence[Manifest]) -> Entry:
+    """With no files yet. The first manifest is that of the wheel that users ask for."""
+    fields = set(Patch.model_fields)
+    records = (patch for manifest in manifests for patch in manifest.patches)
+    return Entry(
+        version=manifests[0].version,
+        requirement=manifests[0].requirement,
+        patches=tuple(Patch(**record.model_dump(include=fields)) for record in records),
+        files=(),
+    )
+
+
+def file_for(wheel: Wheel, device: Literal["gpu", "simulated"], device_name: str) -> File:
+    metadata = read_dist_info(wheel.path, "METADATA")
+    return File(
+        file=wheel.path.name,
+        sha256=wheel.sha256,
+        metadata_sha256=sha256_of(metadata),
+        requires_python=BytesHeaderParser().parsebytes(metadata)["Requires-Python"],
+        device=device,
+        device_name=device_name,
+    )

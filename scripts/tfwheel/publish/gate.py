@@ -77,3 +77,11 @@ def changed_bytes(name: str, where: str) -> PublishError:
         f"{where} already holds {name}, built differently. A published file never changes.",
         "Raise the row's `revision` in matrix.toml, and build again.",
     )
+
+
+def yanked_already(version: str, channel: Channel, reason: str) -> PublishError:
+    return PublishError(
+        f"{version} is yanked in {channel} ({reason or 'no reason given'}), so none of its "
+        "wheels can be published.",
+        "Raise the row's `revision` in matrix.toml, or undo the yank.",
+    )

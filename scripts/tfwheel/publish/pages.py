@@ -1,8 +1,10 @@
 """An index's HTML: the simple repository API for pip, and a landing page for people."""
 
+import re
 from collections.abc import Iterable, Mapping
-from html import escape
-from urllib.parse import quote
+from html import escape, unescape
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from packaging.version import Version
 
@@ -45,6 +47,21 @@ def _file_link(file: File, yanked: str | None) -> str:
         f"../../files/{quote(file.file)}#sha256={file.sha256}",
         {**attributes, "data-requires-python": file.requires_python, "data-yanked": yanked},
     )
+
+
+class Link(NamedTuple):
+    file: str
+    sha256: str
+    yanked: str | None
+
+
+def links_in(page: bytes) -> list[Link]:
+    """Reads back what `_file_link` wrote."""
+    pattern = r'href="../../files/([^"#]+)#sha256=(\w{64})"(?:[^>]* data-yanked="([^"]*)")?'
+    return [
+        Link(unquote(name), digest, unescape(yanked) or None)
+        for name, digest, yanked in re.findall(pattern, page.decode(errors="replace"))
+    ]
 
 
 def simple_pages(catalog: Catalog) -> dict[str, bytes]:

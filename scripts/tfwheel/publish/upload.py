@@ -1,100 +1,146 @@
-"""An index on an existing server, such as devpi."""
+"""Publishing to an existing server, such as devpi."""
 
-import os
+import hashlib
 import re
-from urllib.parse import unquote, urlsplit
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
 
-import httpx
-from uv import find_uv_bin
-
-from tfwheel import console, process
-from tfwheel.credentials import PASSWORD, USERNAME, given_password, username
+from tfwheel import console
+from tfwheel.cache import Cache
+from tfwheel.credentials import PASSWORD, USERNAME
 from tfwheel.errors import PublishError, UsageError
-from tfwheel.publish.gate import Channel, Release, changed_bytes
+from tfwheel.files import sha256_of
+from tfwheel.manifest import read_manifest
+from tfwheel.pack import Wheel
+from tfwheel.publish.gate import Channel, Release, changed_bytes, yanked_already
+from tfwheel.publish.server import Listed, NoIndex, Server, addresses
 
-SIMPLE_URL = "TFWHEEL_INDEX_SIMPLE_URL"
-
-
-def _fill_in(template: str, channel: Channel, stack: str) -> str:
-    url = template.replace("{channel}", channel).replace("{stack}", stack).rstrip("/") + "/"
-    if "@" in urlsplit(url).netloc:
-        remedy = f"Take them out, and set {USERNAME} and {PASSWORD}."
-        raise UsageError("The index's address holds credentials, which others could see.", remedy)
-    return url
+# Artifactory lists an upload up to a minute later.
+LISTING_SECONDS = 120.0
 
 
-class _Server:
-    def __init__(self, template: str, channel: Channel, stack: str) -> None:
-        self.url = _fill_in(template, channel, stack)
-        password = given_password()
-        if password is None:
-            raise UsageError(f"Uploading to {self.url} needs a password.", f"Set {PASSWORD}.")
-        self._credentials = username(), password
-        configured = os.environ.get(SIMPLE_URL)
-        self.simple = _fill_in(configured, channel, stack) if configured else self._find_simple()
-
-    def _get(self, url: str) -> httpx.Response:
-        try:
-            # Some servers redirect an unknown name to the public index; that means "not here".
-            reply = httpx.get(url, auth=self._credentials, timeout=120, follow_redirects=False)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise PublishError(f"Cannot reach {url}: {error}.", "Check INDEX.") from None
-        if reply.status_code in (401, 403):
-            problem = f"{url} refused the credentials ({reply.status_code})."
-            raise PublishError(problem, f"Check {USERNAME} and {PASSWORD}.")
-        if reply.is_server_error:
-            raise PublishError(f"{url} answered {reply.status_code}.", "Try again later.")
-        return reply
-
-    def _find_simple(self) -> str:
-        for url in (f"{self.url}+simple/", f"{self.url}simple/"):
-            if self._get(url).is_success:
-                return url
-        remedy = f"Create that index, or set {SIMPLE_URL} to the address that pip should use."
-        raise PublishError(f"There is no package index at {self.url}.", remedy)
-
-    def files(self, project: str) -> dict[str, str]:
-        """Each file's sha256, or "" where the server gives none."""
-        reply = self._get(f"{self.simple}{project}/")
-        links = re.findall(r"""href=["']([^"']+)""", reply.text if reply.is_success else "")
-        parts = map(urlsplit, links)
-        return {
-            unquote(part.path).rpartition("/")[2]: part.fragment.partition("sha256=")[2]
-            for part in parts
-        }
-
-    def upload(self, wheel: str) -> process.Finished:
-        names = ("UV_PUBLISH_USERNAME", "UV_PUBLISH_PASSWORD")
-        env = {key: value for key, value in os.environ.items() if not key.startswith("UV_PUBLISH")}
-        argv = [find_uv_bin(), "publish", "--no-config", "--trusted-publishing=never"]
-        # uv reads its arguments as patterns.
-        argv += [f"--publish-url={self.url}", re.sub(r"([*?\[\]])", r"[\1]", wheel)]
-        return process.run(argv, env=env | dict(zip(names, self._credentials, strict=True)))
-
-
-def upload_release(template: str, channel: Channel, release: Release) -> tuple[str, bool]:
+def upload_release(
+    template: str, channel: Channel, release: Release, cache: Cache | None = None
+) -> tuple[str, bool]:
     """The address for pip, and whether anything was new."""
     stack = release.manifest.stack
-    server = _Server(template, channel, stack)
-    new = []
-    for wheel, manifest in zip(release.wheels, release.manifests, strict=True):
-        present = server.files(manifest.project)
-        for name in present:
-            if "+cu" in name and not re.search(rf"\+{stack.replace('-', '.')}\.\d+-", name):
-                problem = f"{server.url} holds another stack's {name}, and pip would mix them up."
-                raise PublishError(problem, "Give each stack an index: put {stack} in INDEX.")
-        if wheel.path.name not in present:
-            new.append((wheel, manifest.project))
-        elif present[wheel.path.name] != wheel.sha256:
-            raise changed_bytes(wheel.path.name, server.url)
+    _keep_staging_from_stable(template, channel)
+    server = Server(template, channel, stack)
+    with (cache or Cache.for_user()).scratch(f"upload-{stack}") as scratch:
+        new = []
+        for wheel, manifest in zip(release.wheels, release.manifests, strict=True):
+            present = server.files(manifest.project)
+            _refuse_other_stacks(server, present, stack)
+            if listed := present.get(wheel.path.name):
+                _require_same_bytes(server, listed, wheel, scratch)
+            else:
+                new.append((wheel, manifest.project))
+        if new:
+            _require_same_release(server, channel, release, scratch)
+        if new and channel is Channel.STABLE and "{channel}" in template:
+            with suppress(NoIndex):
+                staging = Server(template, Channel.STAGING, stack)
+                _require_same_release(staging, Channel.STAGING, release, scratch)
 
-    # Keras first, and seen to be there, before the TensorFlow that pins it.
-    for wheel, project in reversed(new):
-        with console.step(f"Upload {wheel.path.name}"):
-            upload = server.upload(str(wheel.path))
-            # Asked even after a failure: another publisher may have sent the same bytes first.
-            if server.files(project).get(wheel.path.name) != wheel.sha256:
-                detail = upload.tail(4) if not upload.ok else "  The index lacks its sha256."
-                remedy = f"Check {USERNAME}, {PASSWORD} and that user's right to upload."
-                raise PublishError(f"Could not upload {wheel.path.name}:\n{detail}", remedy)
+        # Keras first, and seen to be there, before the TensorFlow that pins it.
+        for wheel, project in reversed(new):
+            with console.step(f"Upload {wheel.path.name}"):
+                listed = _upload(server, wheel, project)
+                if not _link_matches(listed, wheel):
+                    _require_same_bytes(server, listed, wheel, scratch)
     return server.simple, bool(new)
+
+
+def _keep_staging_from_stable(template: str, channel: Channel) -> None:
+    if channel is not Channel.STAGING or "{channel}" in template:
+        return
+    remedy = "Put {channel} in INDEX, or give the staging index's address."
+    for address in addresses(template):
+        parts = urlsplit(address)
+        if re.search("(?<![a-z])stable(?![a-z])", f"{parts.hostname}{parts.path}".lower()):
+            raise UsageError("CHANNEL=staging, but the index's address says stable.", remedy)
+    if not re.search("staging", template, re.IGNORECASE):
+        console.note(
+            "warning: INDEX has no {channel}, so this staging release goes wherever it points, "
+            f"and may have been tested only on a simulated GPU. {remedy}"
+        )
+
+
+def _refuse_other_stacks(server: Server, present: dict[str, Listed], stack: str) -> None:
+    for name in present:
+        if "+cu" in name and not re.search(rf"\+{stack.replace('-', '.')}\.\d+-", name):
+            problem = f"{server.url} holds another stack's {name}, and pip would mix them up."
+            raise PublishError(problem, "Give each stack an index: put {stack} in INDEX.")
+
+
+def _link_matches(listed: Listed, wheel: Wheel) -> bool:
+    """False too where the link has no digest that we know."""
+    if listed.algorithm not in hashlib.algorithms_guaranteed:
+        return False
+    digest = hashlib.new(listed.algorithm, usedforsecurity=False)
+    with wheel.path.open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: digest).hexdigest() == listed.digest
+
+
+def _require_same_bytes(server: Server, listed: Listed, wheel: Wheel, scratch: Path) -> None:
+    """Judged by the file itself: its link says only what was once uploaded."""
+    copy = server.download(listed, scratch)
+    if copy and sha256_of(copy) == wheel.sha256:
+        return
+    if copy is None or _link_matches(listed, wheel):
+        problem = f"{server.url} lists {listed.name}, but the file there is damaged or missing."
+        raise PublishError(problem, "Delete it with the server's own tools, and publish again.")
+    raise changed_bytes(listed.name, server.url)
+
+
+def _require_same_release(
+    server: Server, channel: Channel, release: Release, scratch: Path
+) -> None:
+    """Another Python's wheel has a new name, and must still have the same patches."""
+    manifest = release.manifest
+    prefix = f"{manifest.project}-{manifest.version}-"
+    siblings = [
+        file for name, file in server.files(manifest.project).items() if name.startswith(prefix)
+    ]
+    for sibling in siblings:
+        if sibling.yanked is not None:
+            raise yanked_already(manifest.version, channel, sibling.yanked)
+    if not siblings:
+        return
+    with console.step(f"Compare the patches with those of {siblings[0].name}"):
+        copy = server.download(siblings[0], scratch)
+        try:
+            patches = read_manifest(copy).patches if copy else None
+        except UsageError:
+            patches = None
+    if patches is None:
+        problem = (
+            f"{server.url} lists {siblings[0].name}, but the file there is damaged or missing."
+        )
+        raise PublishError(problem, "Delete it with the server's own tools, and publish it again.")
+    if [patch.sha256 for patch in patches] != [patch.sha256 for patch in manifest.patches]:
+        raise changed_bytes(manifest.version, server.url)
+
+
+def _upload(server: Server, wheel: Wheel, project: str) -> Listed:
+    name, upload = wheel.path.name, server.upload(wheel.path)
+    # A refusal may mean that an earlier upload of these bytes is not listed yet.
+    may_appear = upload.ok or re.search(r"\b409\b|already exists", upload.output)
+    deadline, pause = time.monotonic() + LISTING_SECONDS * bool(may_appear), 0.25
+    while (listed := server.files(project).get(name)) is None and time.monotonic() < deadline:
+        if pause == 1:
+            console.note("    Waiting for the server to list it")
+        time.sleep(pause)
+        pause = min(2 * pause, 8)
+    if listed:
+        return listed
+    if may_appear:
+        raise PublishError(
+            f"The server took {name}, but {server.simple} does not list it after "
+            f"{LISTING_SECONDS:.0f} s.",
+            "Run the same command again later. It goes on from here.",
+        )
+    remedy = f"Check {USERNAME}, {PASSWORD} and that user's right to upload."
+    raise PublishError(f"Could not upload {name}:\n{upload.tail(4)}", remedy)
