@@ -3,13 +3,16 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-export CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC
+OPTIONS := CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC
+export $(OPTIONS)
+export KNOWN_VARIABLES := $(OPTIONS) DRY_RUN JSON PYTHON
+export GIVEN_VARIABLES := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
 option = $(if $($(2)),--$(1)="$$$(2)")
 ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
-.PHONY: help wheel wheels verify publish release serve matrix check test test-all clean bench bench-gpu lock tools dev-tools
+.PHONY: help wheel wheels verify publish release serve matrix check test test-all clean bench bench-gpu lock variables tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -17,7 +20,7 @@ help: ## List the targets
 	@echo
 	@echo "  Variables: CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
-	@echo "             CHANNEL=stable|staging INDEX=folder|URL PORT=8080"
+	@echo "             CHANNEL=stable|staging INDEX=folder|s3://bucket/prefix|URL PORT=8080"
 	@echo "             FROM=overlay|source ARCHS=sm_70,compute_80 BAZEL_ARGS= BAZELRC= DRY_RUN=1"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
@@ -65,10 +68,14 @@ clean: tools ## Report and free cache space, keeping the downloads
 
 lock: tools ## Rewrite requirements/ from pyproject.toml
 	$(VENV) -m uv pip compile -q --no-header --generate-hashes pyproject.toml -o requirements/tools.txt
-	$(VENV) -m uv pip compile -q --no-header --generate-hashes --group dev -c requirements/tools.txt -o requirements/dev.txt
+	$(VENV) -m uv pip compile -q --no-header --generate-hashes pyproject.toml --extra s3 -c requirements/tools.txt -o requirements/s3.txt
+	$(VENV) -m uv pip compile -q --no-header --generate-hashes --group dev -c requirements/s3.txt -o requirements/dev.txt
 
-tools:
-	@"$(PYTHON)" scripts/bootstrap.py tools
+variables:
+	@"$(PYTHON)" scripts/check_variables.py
 
-dev-tools:
-	@"$(PYTHON)" scripts/bootstrap.py tools dev
+tools: variables
+	@"$(PYTHON)" scripts/bootstrap.py tools $(if $(filter s3://%,$(INDEX)),s3)
+
+dev-tools: variables
+	@"$(PYTHON)" scripts/bootstrap.py tools s3 dev

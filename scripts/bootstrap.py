@@ -1,10 +1,12 @@
 """Make .venv hold the given lock files. Standard library only: the Makefile runs this first."""
 
 import fcntl
+import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,14 +23,33 @@ def run(*argv: str | Path, remedy: str) -> None:
 
 
 def create_environment() -> None:
-    # A virtual environment does not survive a move.
-    if PYTHON.exists() and CREATED.exists() and CREATED.read_text() == str(ROOT):
-        return
-    shutil.rmtree(VENV, ignore_errors=True)
-    run(sys.executable, "-m", "venv", VENV, remedy="On Debian or Ubuntu, install python3-venv.")
-    site_packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(VENV)}))
-    (site_packages / "tfwheel.pth").write_text(f"{ROOT / 'scripts'}\n")
+    if PYTHON.exists() and CREATED.exists():
+        if CREATED.read_text() == str(ROOT):
+            return
+        follow_move(CREATED.read_text())
+    else:
+        shutil.rmtree(VENV, ignore_errors=True)
+        run(sys.executable, "-m", "venv", VENV, remedy="On Debian or Ubuntu, install python3-venv.")
+    for site_packages in VENV.glob("lib/*/site-packages"):
+        (site_packages / "tfwheel.pth").write_text(f"{ROOT / 'scripts'}\n")
     CREATED.write_text(str(ROOT))
+
+
+def follow_move(old_root: str) -> None:
+    """Only the scripts name the folder. Mending them needs no network, unlike a new .venv."""
+    print(f"The checkout has moved from {old_root}; updating .venv", file=sys.stderr)
+    old = os.fsencode(f"{old_root}/.venv")
+    # The form that pip writes for a path with spaces, which serves for any path.
+    launcher = os.fsencode(f"#!/bin/sh\n'''exec' {shlex.quote(str(PYTHON))} \"$0\" \"$@\"\n' '''\n")
+    for script in (VENV / "bin").iterdir():
+        if script.is_symlink() or not script.is_file() or script.stat().st_size > 1 << 16:
+            continue
+        text = script.read_bytes()
+        start = re.match(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*/bin/python[\d.]*\n", text)
+        if start:
+            script.write_bytes(launcher + text[start.end() :])
+        elif old in text:
+            script.write_bytes(text.replace(old, os.fsencode(VENV)))
 
 
 def install(lock_file: Path) -> None:

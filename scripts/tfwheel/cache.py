@@ -13,6 +13,12 @@ from filelock import FileLock, Timeout
 from tfwheel import console
 from tfwheel.files import key_of, leftovers_of, partial_name, sha256_of, write_atomically
 from tfwheel.process import check_cancelled
+from tfwheel.seal import damaged_file, is_sealed, seal
+
+# These are checked against their pins, and need no seal.
+_PINNED = "downloads"
+# An entry from before seals is made again, unless that would take the network or hours.
+_TOO_DEAR_TO_REMAKE = ("programs", "environments", "compiled")
 
 
 @contextmanager
@@ -46,14 +52,24 @@ class Cache:
         return cls(root.expanduser().resolve())
 
     def entry(self, kind: str, key: str, make: Callable[[Path], object]) -> Path:
-        """The folder for `key`. If it is new, `make` fills it, and it then appears at once."""
+        """The folder for `key`. If it is new or damaged, `make` fills one that appears at once."""
         folder = self.root / kind / key
-        if folder.is_dir():
+        if _is_whole(folder):
             return folder
         with self._workplace(folder) as partial:
-            if not folder.is_dir():
-                make(partial)
-                partial.rename(folder)
+            if folder.is_dir() and not is_sealed(folder) and kind in _TOO_DEAR_TO_REMAKE:
+                seal(folder)
+            if _is_whole(folder):
+                return folder
+            if is_sealed(folder):
+                console.note(f"The cached {folder}/{damaged_file(folder)} is damaged; remaking it.")
+            make(partial)
+            if kind != _PINNED:
+                seal(partial)
+            if folder.is_dir():
+                folder.rename(old := partial_name(folder))
+                shutil.rmtree(old, ignore_errors=True)
+            partial.rename(folder)
         return folder
 
     @contextmanager
@@ -99,6 +115,10 @@ class Cache:
 
     def remember_sha256(self, path: Path, digest: str) -> None:
         self.remember(_identity(path), digest)
+
+
+def _is_whole(folder: Path) -> bool:
+    return folder.is_dir() and (folder.parent.name == _PINNED or damaged_file(folder) is None)
 
 
 def _identity(path: Path) -> str:

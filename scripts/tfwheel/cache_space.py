@@ -1,5 +1,6 @@
 """Measuring the cache, and freeing it while no run uses it."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -17,7 +18,9 @@ KINDS = {
     **dict.fromkeys(
         ["downloads", "programs", "uv", "sources", "environments", "bazel", "compiled"], True
     ),
-    **dict.fromkeys(["conda", "sdks", "trees", "objects", "libraries", "simulators"], False),
+    **dict.fromkeys(
+        ["conda", "sdks", "trees", "objects", "libraries", "simulators", "gpu-code"], False
+    ),
     **dict.fromkeys(["scratch", "logs", "notes"], False),
 }
 
@@ -33,8 +36,14 @@ def size_of(folder: Path) -> int:
 
 
 def _lock_file(cache: Cache) -> IO[str]:
-    (cache.root / "locks").mkdir(parents=True, exist_ok=True)
-    return (cache.root / "locks" / "in-use.lock").open("a")
+    try:
+        (cache.root / "locks").mkdir(parents=True, exist_ok=True)
+        return (cache.root / "locks" / "in-use.lock").open("a")
+    except OSError as error:
+        if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise
+        problem = f"The cache, {cache.root}, cannot be written to: {error.strerror}."
+        raise UsageError(problem, "Point TFWHEEL_CACHE at a folder that can.") from None
 
 
 def mark_in_use(cache: Cache) -> IO[str]:

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from tfwheel.errors import UsageError
 
 CHUNK = 1 << 20
+SEAL = ".tfwheel-seal"  # See seal.py.
 
 
 def sha256_of(content: Path | bytes) -> str:
@@ -32,7 +33,7 @@ def digests_in(folder: Path) -> dict[str, str]:
     return {
         path.relative_to(folder).as_posix(): sha256_of(path)
         for path in sorted(folder.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
+        if path.is_file() and path.name != SEAL and "__pycache__" not in path.parts
     }
 
 

@@ -8,6 +8,7 @@ from support.command import refused, succeeded, tfwheel
 from support.machine import small_disk
 from tfwheel import resources
 from tfwheel.files import sha256_of
+from tfwheel.pack import built_wheels
 
 
 @pytest.fixture
@@ -81,3 +82,22 @@ def test_a_damaged_wheel_is_packed_again(wheel, cache, tmp_path):
     copy.write_bytes(b"damaged")
     succeeded(tfwheel("build", "--dist", tmp_path, cache=cache.root))
     assert sha256_of(copy) == sha256_of(wheel)
+
+
+def test_damaged_cache_entries_are_never_packed(copy_of_cache, target, dist, tmp_path):
+    root = copy_of_cache("downloads", "sdks", "conda", "sources", "objects", "libraries", "trees")
+    spoiled = {
+        "libraries/*/*.so": 4096,
+        "trees/*/tree/keras/**/lstm.py": 0,
+        "trees/*/outcomes.json": 0,
+    }
+    for pattern, size in spoiled.items():
+        (*paths,) = root.glob(pattern)
+        assert paths
+        for path in paths:
+            start = path.read_bytes()[:size]
+            path.unlink()  # It is a hard link into the real cache.
+            path.write_bytes(start)
+    assert "is damaged" in succeeded(tfwheel("build", "--dist", tmp_path, cache=root))
+    ours, good = (map(sha256_of, built_wheels(target, folder)) for folder in (tmp_path, dist))
+    assert list(ours) == list(good)

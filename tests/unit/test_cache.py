@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tfwheel import process
-from tfwheel.files import partial_name, sha256_of
+from tfwheel.files import partial_name, sha256_of, write_files
 
 
 def test_a_failed_entry_leaves_nothing(cache):
@@ -60,3 +60,21 @@ def test_a_failed_step_stops_the_others():
         process.in_parallel([slow, fail])
     assert not outcomes
     assert process.run(["true"]).ok
+
+
+@pytest.mark.parametrize("spoiled", [b"", b"wh", b"WHOLE", None])
+def test_a_damaged_entry_is_made_again(cache, spoiled, capsys):
+    def entry():
+        return cache.entry("things", "key", lambda folder: (folder / "file").write_bytes(b"whole"))
+
+    file = entry() / "file"
+    file.unlink() if spoiled is None else file.write_bytes(spoiled)
+    assert (entry() / "file").read_bytes() == b"whole"
+    assert "key/file is damaged" in capsys.readouterr().err
+    assert list(file.parent.parent.iterdir()) == [file.parent]
+
+
+def test_an_entry_from_before_seals_is_kept_only_if_it_is_dear(cache):
+    for kind, kept in (("libraries", False), ("programs", True)):
+        write_files(cache.root / kind / "key", {"old": b""})
+        assert (cache.entry(kind, "key", lambda folder: None) / "old").exists() == kept

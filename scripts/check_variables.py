@@ -1,0 +1,34 @@
+"""Stops make at a misspelt variable, which it would ignore. Standard library only."""
+
+import difflib
+import os
+import re
+import sys
+
+# Ours too, though they reach tfwheel as settings and not as options.
+SETTINGS = re.compile(r"TFWHEEL(_[A-Z_]+)?|(AWS|PIP|UV|DOCKER)_[A-Z_]+|CUDA_VISIBLE_DEVICES|CI")
+
+
+def meant_by(name: str, known: list[str]) -> list[str]:
+    """The variable that `name` is a near miss of, if any."""
+    stem = re.sub(r"[-_]?(VERSION|VER|URL|DIR)$", "", name.upper()).replace("-", "_")
+    swapped = [other for other in known if sorted(other) == sorted(stem)]
+    return swapped[:1] or difflib.get_close_matches(stem, known, 1, 0.75)
+
+
+def main() -> None:
+    known = os.environ["KNOWN_VARIABLES"].split()
+    for name in sorted(os.environ["GIVEN_VARIABLES"].split()):
+        if name in known or SETTINGS.fullmatch(name):
+            continue
+        for meant in meant_by(name, known):
+            print(f"error: make has no variable {name}. Did you mean {meant}?", file=sys.stderr)
+            sys.exit(2)
+        print(
+            f"warning: tfwheel does not use {name}. Bare `make` lists its variables.",
+            file=sys.stderr,
+        )
+
+
+if __name__ == "__main__":
+    main()
