@@ -34,6 +34,10 @@ PIP_NAMES = {"cudart": "cuda-runtime", "cublasLt": "cublas", "nvJitLink": "nvjit
 # By CUDA's major version: a cuDNN that is sound, and the oldest driver.
 GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.*", "12": "9.*"}
 OLDEST_DRIVER = {"10": "418.39", "11": "450.80", "12": "525.60"}
+# 2.22 no longer records what it was compiled for.
+ARCHITECTURES_SINCE_2_18 = ["sm_60", "sm_70", "sm_80", "sm_89", "compute_90"]
+# The first cuDNN for each generation of GPU, by compute capability.
+FIRST_CUDNN = {(8, 0): (8, 0), (9, 0): (8, 6), (10, 0): (9, 7)}
 
 
 # Gathering facts, in the child.
@@ -99,6 +103,18 @@ def _other_cudnns(wanted: str) -> list[str]:
     folders += map(Path, ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/cuda/lib64"])
     paths = [path for folder in folders for path in folder.glob("libcudnn.so.[0-9]")]
     return [str(path) for path in paths if path.suffix != f".{wanted}"]
+
+
+def _libdevice(tf: Any, cuda: str) -> str | None:
+    """Where TensorFlow will find it, looking in the same places."""
+    flag = re.search(r"""cuda_data_dir=(["']?)(.+?)\1(\s|$)""", os.environ.get("XLA_FLAGS", ""))
+    roots = [flag[2] if flag else "cuda_sdk_lib", f"/usr/local/cuda-{cuda}", "/usr/local/cuda"]
+    if _numbers(tf.__version__) >= (2, 14):
+        roots.append(str(Path(tf.__file__).resolve().parent.parent / "nvidia/cuda_nvcc"))
+    if sys.platform == "win32":
+        roots.append(os.environ.get("CUDA_PATH", "."))
+    folders = [*(Path(root, "nvvm/libdevice") for root in roots), Path()]
+    return next((str(path) for folder in folders for path in folder.glob("libdevice*.bc")), None)
 
 
 def _installed_version(project: str) -> str | None:
@@ -176,6 +192,7 @@ def gather(script: list[str], record: Record) -> None:
     build = dict(getattr(tf.sysconfig, "get_build_info", dict)())
     # 2.22 no longer records these, and releases before 2.3 did not yet.
     cuda, cudnn = ("12", "9") if _numbers(tf.__version__) >= (2, 18) else ("10.1", "7")
+    architectures = ARCHITECTURES_SINCE_2_18 if cuda == "12" else []
     registry = import_module("tensorflow.python.framework.kernels")
     labels = [kernel.label for kernel in registry.get_registered_kernels_for_op("NoOp").kernel]
     patches = sorted(label[8:] for label in labels if label.startswith("tfwheel:"))
@@ -185,6 +202,7 @@ def gather(script: list[str], record: Record) -> None:
             "path": str(Path(tf.__file__ or "").parent),
             "cuda": build.get("cuda_version", cuda),
             "built_with_cuda": tf.test.is_built_with_cuda(),
+            "architectures": build.get("cuda_compute_capabilities", architectures),
         },
         keras={
             "version": None if keras_module.startswith("tensor") else _installed_version("keras"),
@@ -199,6 +217,9 @@ def gather(script: list[str], record: Record) -> None:
     details: Any = getattr(tf.config.experimental, "get_device_details", lambda gpu: {})
     record(gpus=[details(gpu).get("device_name", gpu.name) for gpu in gpus], libraries=_libraries())
     if gpus:
+        capabilities = [details(gpu).get("compute_capability") for gpu in gpus]
+        record(compute_capabilities=[f"{a}.{b}" for a, b in filter(None, capabilities)])
+        record(libdevice=_libdevice(tf, build.get("cuda_version", cuda)))
         problem = _tiny_lstm(tf, [2, 1, 0] if patches else [2, 1])
         record(lstm=problem or "ok", memory_growth=os.environ.get(GROWTH) == "true")
         record(libraries=_libraries(), memory=_gpu_memory())
@@ -344,6 +365,46 @@ def _check_cudnn(facts: Facts, log: str) -> Iterator[Finding]:
         yield Finding("lstm-failed", f"A tiny LSTM failed. {facts['lstm']}", remedy)
 
 
+def _check_architecture(facts: Facts, capability: str) -> Iterator[Finding]:
+    gpu, listed = _numbers(capability), facts["tensorflow"]["architectures"]
+    # compute_80 stands for machine code and PTX, and sm_80 for machine code alone.
+    built = {name: divmod(_numbers(name)[-1], 10) for name in listed if "_" in name}
+    has_code = any(code[0] == gpu[0] and code <= gpu for code in built.values())
+    has_ptx = any(name.startswith("compute") and code <= gpu for name, code in built.items())
+    cause = f"This TensorFlow has no machine code for compute capability {capability}"
+    if built and not has_code and not has_ptx:
+        remedy = "Install a wheel for another CUDA, or build one with FROM=source and ARCHS."
+        yield Finding("gpu-unsupported", f"{cause}, only for {', '.join(built)}.", remedy)
+    elif built and not has_code:
+        cause += ", so the driver compiles it at first use. That can take 30 minutes."
+        remedy = "Set CUDA_CACHE_MAXSIZE=4294967296, and keep the folder CUDA_CACHE_PATH names."
+        yield Finding("gpu-compiles-ptx", cause, remedy, "warning")
+
+    loaded = _loaded_version(facts, r"libcudnn\.|cudnn64") or ""
+    cause = f"cuDNN {loaded} does not support compute capability {capability}."
+    needed = max((cudnn for first, cudnn in FIRST_CUDNN.items() if gpu >= first), default=())
+    if loaded and _numbers(loaded) < needed:
+        remedy = f"It needs cuDNN {'.'.join(map(str, needed))} or later, and a wheel that loads it."
+        yield Finding("cudnn-gpu-unsupported", cause, remedy)
+    elif _numbers(loaded) >= (9, 11) and gpu < (7, 5):
+        remedy = 'Run `pip install "nvidia-cudnn-cu12<9.11"`, the last for GPUs before Turing.'
+        yield Finding("cudnn-gpu-unsupported", cause, remedy)
+
+
+def _check_libdevice(facts: Facts) -> Iterator[Finding]:
+    # Nothing is compiled for the simulated GPU, unless it is asked to.
+    compiles = facts["gpus"] != ["Simulated GPU"] or "SIMGPU_COMPILE_KERNELS" in os.environ
+    if facts.get("libdevice", "not sought") or not compiles:
+        return
+    release, major = _numbers(facts["tensorflow"]["version"]), _numbers(_cuda_of(facts))[0]
+    users = "Keras's optimizers and XLA need it" if release >= (2, 11) else "XLA needs it"
+    remedy = f"Run `pip install nvidia-cuda-nvcc-cu{max(major, 11)}`"
+    if release < (2, 14):
+        remedy += ", and set XLA_FLAGS=--xla_gpu_cuda_data_dir= to its nvidia/cuda_nvcc folder"
+    severity = "fault" if release >= (2, 11) else "warning"
+    yield Finding("no-libdevice", f"CUDA's libdevice is missing. {users}.", f"{remedy}.", severity)
+
+
 def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
     if "import_error" in facts:
         cause = f"{sys.executable} cannot import TensorFlow. {facts['import_error']}"
@@ -357,6 +418,9 @@ def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
     if "crash" not in facts:
         yield from _check_devices(facts, log)
     yield from _check_cudnn(facts, log)
+    for capability in dict.fromkeys(facts.get("compute_capabilities", [])):
+        yield from _check_architecture(facts, capability)
+    yield from _check_libdevice(facts)
     if "late_growth" in facts:
         cause = f"Memory growth is set after the GPU has started: {facts['late_growth']}."
         remedy = f"Move that line above the first tensor or layer, or export {GROWTH}=true."

@@ -18,6 +18,7 @@ from isolation import run_forked  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--device", choices=["gpu", "simulated"], required=True)
+    parser.addoption("--rehearsal", action="store_true", help="run a real GPU's tests, simulated")
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--upstream", default="", help="those that stock has already")
     parser.addoption("--thorough", action="store_true", help="as on a real GPU: sample nothing")
@@ -27,7 +28,10 @@ def pytest_addoption(parser):
 
 def _applies(item, option):
     """Tests that cannot run on this row or device are left out, so that any skip is a fault."""
-    if item.get_closest_marker("gpu_only" if option.device == "simulated" else "simulated_only"):
+    excluded = ["simulated_only"]
+    if option.device == "simulated":
+        excluded = ["gpu_only", "simulated_only" if option.rehearsal else "compiles"]
+    if any(map(item.get_closest_marker, excluded)):
         return False
     if not all(marker.args[0] for marker in item.iter_markers("only_if")):
         return False

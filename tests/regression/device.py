@@ -3,11 +3,25 @@
 import ctypes
 import time
 
+import numpy as np
 import tensorflow as tf
 
 from release import CUDNN_MAJOR, HAS_KERAS_3
 
 SIMULATED = False  # Set by conftest.py.
+
+
+def assert_repeats(actual, expected):
+    """For results that take in ops such as BiasAddGrad, whose bits vary on a real GPU."""
+    if SIMULATED:
+        np.testing.assert_equal(actual, expected)
+        return
+    tf.nest.assert_same_structure(actual, expected)
+    for ours, theirs in zip(tf.nest.flatten(actual), tf.nest.flatten(expected)):
+        if isinstance(theirs, str):
+            assert ours == theirs
+        else:
+            np.testing.assert_allclose(ours, theirs, 1e-4, 1e-6, equal_nan=False)
 
 
 def cudnn():

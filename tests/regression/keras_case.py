@@ -17,7 +17,7 @@ STOCK_SYMPTOMS = (
     "correspond to right-padded sequences",
     "CUDNN_STATUS_BAD_PARAM|Failed to call (Then|Do)Rnn",
     # What a failed stream does to the rest of its graph.
-    "RecvAsync is cancelled",
+    "RecvAsync is cancelled|PU Memcpy failed",
 )
 any_mask = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(STOCK_SYMPTOMS))
 

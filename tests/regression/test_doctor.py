@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
+import device
 import release
 from release import CUDNN_MAJOR as MAJOR
 from release import CUDNN_MINOR as MINOR
@@ -28,6 +29,11 @@ def doctor(*arguments, command=COMMAND, **settings):
     faults = [finding for finding in report["findings"] if finding["severity"] == "fault"]
     assert result.returncode == bool(faults)
     return report, {fault["code"]: f"{fault['cause']} {fault['remedy']}" for fault in faults}
+
+
+def warnings_in(report):
+    """Less the one that a sound but newer GPU gets."""
+    return [found["code"] for found in report["findings"] if found["code"] != "gpu-compiles-ptx"]
 
 
 def assert_diagnosis(code, *parts, arguments=(), **options):
@@ -63,7 +69,7 @@ def overlaid(python, package, folder):
 def test_a_healthy_installation(kernel_fixes):
     report, _ = doctor(TF_FORCE_GPU_ALLOW_GROWTH="true")
     assert (report["format"], report["lstm"]) == (1, "ok")
-    assert [finding["code"] for finding in report["findings"]] == ["unpatched"] * (not kernel_fixes)
+    assert warnings_in(report) == ["unpatched"] * (not kernel_fixes)
     assert report["patches"] == kernel_fixes
     assert report["keras"]["patched"]
     assert report["driver"]["cuda"]
@@ -75,14 +81,15 @@ def test_a_healthy_installation(kernel_fixes):
 @pytest.mark.needs("tensorflow/0003-empty-rows")
 def test_the_plain_report():
     report = subprocess.run(COMMAND, capture_output=True, text=True, check=True).stdout
-    for part in (CUDNN, "tensorflow/0003-empty-rows", "Tiny LSTM   ok", "No fault found"):
+    for part in (CUDNN, "tensorflow/0003-empty-rows", "Tiny LSTM   ok"):
         assert part in report
+    assert "No fault found" in report or ("no machine code" in report and not device.SIMULATED)
 
 
 def test_one_file_on_stock(tmp_path):
     report, faults = doctor(command=on_stock(tmp_path), TF_FORCE_GPU_ALLOW_GROWTH="true")
     assert (faults, report["patches"], report["lstm"]) == ({}, [], "ok")
-    assert [finding["code"] for finding in report["findings"]] == ["unpatched"]
+    assert warnings_in(report) == ["unpatched"]
 
 
 @simulated
@@ -185,3 +192,17 @@ def test_a_script_that_raises(tmp_path):
     (tmp_path / "train.py").write_text("import sys; raise ValueError(sys.argv[1])")
     arguments = [str(tmp_path / "train.py"), "--", "--epochs"]
     assert_diagnosis("script-failed", "ValueError: --epochs", arguments=arguments)
+
+
+@simulated
+def test_a_gpu_that_is_older_than_the_wheels_code():
+    faults = doctor(SIMGPU_COMPUTE_CAPABILITY="30")[1]
+    assert "capability 3.0, only for sm_" in faults["gpu-unsupported"]
+
+
+@simulated
+def test_a_gpu_that_the_loaded_cudnn_does_not_support():
+    settings, remedy = {"SIMGPU_COMPUTE_CAPABILITY": "120"}, "needs cuDNN 9.7"
+    if MAJOR == 9:
+        settings, remedy = {"SIMGPU_CUDNN_VERSION": release.cudnn_code(9, 11)}, "cu12<9.11"
+    assert_diagnosis("cudnn-gpu-unsupported", "does not support compute", remedy, **settings)

@@ -85,12 +85,14 @@ def what_worked_without_the_mask():
     stateful = layers.Bidirectional(lstm(stateful=True, return_state=True))
     results.append(model_of(stateful, batch_size=len(WORDS))(WORDS))
     results.append(model_of(lstm(), layers.Softmax())(WORDS))
+    for inner in ([layers.Softmax()], [layers.RepeatVector(2), lstm()]):
+        results.append(model_of(lstm(), *map(layers.TimeDistributed, inner))(WORDS))
     results.append(model_of(lstm(), layers.GlobalAveragePooling1D())(WORDS[2:3]))
     return as_arrays(results)
 
 
 def test_what_worked_without_the_mask_gives_the_same():
-    np.testing.assert_equal(what_worked_without_the_mask(), on_stock(what_worked_without_the_mask))
+    device.assert_repeats(what_worked_without_the_mask(), on_stock(what_worked_without_the_mask))
 
 
 def test_ctc_trains_after_a_masked_layer():

@@ -1,5 +1,6 @@
 """Whatever its arguments, a CudnnRNN op returns or raises. It never ends the process."""
 
+import math
 import os
 import random
 import sys
@@ -36,7 +37,9 @@ def spoil_tensor(tensor, draws):
     elif draws.random() < 0.3:
         shape = draws.choice([[], [0], [2**31, 0, 2], [0, 2**31, 2], [2, 0, 2**31 - 1]])
     fill = draws.choice([-128, -2, 0, 3, 127]) if tensor.dtype.is_integer else 0.5
-    return tf.constant(np.full(shape, fill).astype(tensor.dtype.as_numpy_dtype))
+    # Reshaped, because some NumPy releases refuse an empty array with a huge axis.
+    flat = np.full(math.prod(shape), fill).astype(tensor.dtype.as_numpy_dtype)
+    return tf.reshape(flat, tf.constant(shape, tf.int64))
 
 
 def spoil(name, value, draws):
@@ -56,6 +59,7 @@ def spoil(name, value, draws):
     return draws.choice([n for n in NUMBERS if (name, n) != ("num_layers", 2**16)])
 
 
+@pytest.mark.simulated_only  # Nonsense that reaches a real GPU can spoil its context.
 @pytest.mark.needs(PATCH)
 @pytest.mark.parametrize("seed", range(2))
 def test_random_arguments_return_or_raise(seed):

@@ -36,6 +36,12 @@ def assert_nothing_was_freed_early():
         assert in_use == 0, "a descriptor was destroyed under a queued call"
 
 
+def on_the_gpu(tensors):
+    """An input that is still on the host would make each call wait for its copy."""
+    with tf.device("/GPU:0"):
+        return tf.nest.map_structure(tf.identity, tensors)
+
+
 def back_to_back(call, count, outputs):
     """`call(0)`, `call(1)` and so on, through the same kernels. Eager calls would each wait."""
 
@@ -72,7 +78,7 @@ def test_changing_lengths_queued_without_waiting(shortest):
     cases = [Case([shortest, *random.randint(shortest, 7, size=7)], steps=6) for _ in range(8)]
     expected = [case.expected() for case in cases]
     # The cases share a seed, so only their lengths differ.
-    tensors, seeds = cases[0].arguments(), cases[0].seeds()
+    tensors, seeds = on_the_gpu((cases[0].arguments(), cases[0].seeds()))
     table = tf.constant([case.lengths.tolist() for case in cases])
 
     def call(index):
@@ -99,7 +105,7 @@ def test_changing_lengths_queued_without_waiting(shortest):
 )
 def test_a_descriptor_outlives_its_queued_call(cause):
     os.environ["TF_CUDNN_RESET_RND_GEN_STATE"] = str(int(cause == "replaced"))
-    tensors, count = Case([300]).arguments(), 300 if cause == "evicted" else 3
+    tensors, count = on_the_gpu(Case([300]).arguments()), 300 if cause == "evicted" else 3
 
     def call(index):
         steps = index + 1 if cause == "evicted" else 1

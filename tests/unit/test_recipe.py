@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -6,6 +7,7 @@ from support.command import call, refused, tfwheel
 from tfwheel import resources
 from tfwheel.errors import UsageError
 from tfwheel.matrix import Target, load_matrix
+from tfwheel.pack.metadata import edit_metadata
 from tfwheel.source.preflight import Needs, ready_image
 from tfwheel.source.recipe import Recipe
 
@@ -63,3 +65,17 @@ def test_all_that_is_missing_is_said_at_once(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
     with pytest.raises(UsageError, match=r"(?s)GB of memory.*GB of free disk.*Docker and a CUDA"):
         ready_image(Recipe(target=TARGET), Needs(memory_gb=10**6, disk_gb=10**9), cache)
+
+
+def test_a_source_build_requires_and_is_tested_on_its_own_libraries():
+    official = b"Version: 1\nRequires-Dist: tensorrt\nRequires-Dist: numpy\n"
+    for name in ("cublas-cu11==11.11", "cudnn-cu11==8.7"):
+        official += f"Requires-Dist: nvidia-{name}; extra == 'and-cuda'\n".encode()
+
+    def libraries(cuda, cudnn):
+        row = Target.select_source(MATRIX, cuda, cudnn).row
+        metadata = edit_metadata(official, version="1", require=row.require, drop=row.drop)
+        return re.findall(r"nvidia-(\w+)-cu11==(\d+\.\d+)", metadata.decode()), row.runtime
+
+    assert libraries("11.6", "8.6") == ([("cudnn", "8.6")], ("cudatoolkit=11.6",))
+    assert libraries("11.8", "8.9") == ([("cublas", "11.11"), ("cudnn", "8.9")], ())

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from typing import Self
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfwheel.errors import UsageError
@@ -61,9 +63,8 @@ class Target(Model):
             "cudnn": newest("cuDNN", cudnn or base.cudnn, settings.cudnn),
         }
         python = newest("Python", python or base.python, base.wheels)
-        return cls(
-            matrix=matrix, row=SourceRow.model_validate(dict(base) | versions), python=python
-        )
+        row = dict(base) | versions | _own_libraries(matrix, **versions)
+        return cls(matrix=matrix, row=SourceRow.model_validate(row), python=python)
 
     @property
     def from_source(self) -> bool:
@@ -78,6 +79,18 @@ class Target(Model):
         """The official wheels that this target's are made from."""
         tensorflow = None if self.row.windows else self.official_wheel
         return [pin for pin in (tensorflow, self.row.keras) if pin]
+
+
+def _own_libraries(matrix: Matrix, cuda: str, cudnn: str) -> dict[str, list[str]]:
+    """What a source build requires and is tested on, in place of the base row's CUDA and cuDNN."""
+    base, wheel = matrix.base_row, matrix.from_source.cudnn[cudnn]
+    project = canonicalize_name(wheel.name.partition("-")[0])
+    others = [text for text in base.require if canonicalize_name(Requirement(text).name) != project]
+    fields = {"require": [*others, f"{project}=={wheel.version}; extra == 'and-cuda'"]}
+    if cuda != base.cuda:
+        # pip has no libraries for most of these, so `and-cuda` gives only cuDNN.
+        fields |= {"drop": [*base.drop, "nvidia-*"], "runtime": [f"cudatoolkit={cuda}"]}
+    return fields
 
 
 def numbers_in(text: str) -> Numbers:

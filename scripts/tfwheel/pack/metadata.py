@@ -1,6 +1,7 @@
 """Edits of a wheel's METADATA that leave every other line as it was."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatch
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -11,7 +12,10 @@ from tfwheel.errors import UsageError
 def edit_metadata(
     original: bytes, *, version: str, require: Sequence[str] = (), drop: Sequence[str] = ()
 ) -> bytes:
-    """Each of `require` takes the place of the requirement on that project, or is added."""
+    """Each of `require` takes the place of the requirement on that project, or is added.
+
+    `drop` names projects to remove. A name may hold `*`, and never removes one of `require`.
+    """
     header, separator, description = original.decode().partition("\n\n")
     replacements = {_project(text): f"Requires-Dist: {text}" for text in require}
     dropped = {canonicalize_name(name) for name in drop}
@@ -23,11 +27,11 @@ def edit_metadata(
         elif line.startswith("Requires-Dist:"):
             project = _project(line.partition(":")[2])
             seen.add(project)
-            if project in dropped:
+            if project not in replacements and any(fnmatch(project, name) for name in dropped):
                 continue
             line = replacements.get(project, line)
         lines.append(line)
-    for name in dropped - seen:
+    for name in (name for name in dropped - seen if "*" not in name):
         raise UsageError(f"The matrix drops {name}, which the official wheel does not require.")
     lines += [line for project, line in replacements.items() if project not in seen]
     return ("\n".join(lines) + (separator or "\n") + description).encode()

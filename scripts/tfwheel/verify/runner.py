@@ -22,6 +22,8 @@ class Runner:
     image: str | None
     scratch: Path
     cache: Cache
+    # Folders that outlive the run.
+    writable: tuple[Path, ...] = ()
 
     def run(
         self, argv: process.Argv, on_line: Callable[[str], None] | None = None
@@ -38,7 +40,9 @@ class Runner:
         options += [
             docker.mount(path, path) for path in (self.cache.root, resources.REGRESSION_SUITE)
         ]
-        options.append(docker.mount(self.scratch, self.scratch, writable=True))
+        options += [
+            docker.mount(path, path, writable=True) for path in (self.scratch, *self.writable)
+        ]
         if self.device == "gpu":
             options += ["--gpus=all", "--env=CUDA_VISIBLE_DEVICES"]
         return options

@@ -50,7 +50,12 @@ def build_simulator(target: Target, inputs: Inputs, engine: Engine, cache: Cache
 
     sources = {k: v for k, v in digests_in(resources.SIMULATOR).items() if not k.endswith(".py")}
     key = key_of(
-        sources, sha256_of(Path(__file__)), inputs.sdk.name, cuda.name, inputs.toolchain.name
+        sources,
+        sha256_of(Path(__file__)),
+        inputs.sdk.name,
+        cuda.name,
+        inputs.toolchain.name,
+        row.cuda,
     )
     return cache.entry("simulators", key, make)
 

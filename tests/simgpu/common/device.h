@@ -10,9 +10,6 @@
 namespace simgpu {
 
 constexpr char kDeviceName[] = "Simulated GPU";
-// Every supported wheel carries device code for 7.0.
-constexpr int kComputeMajor = 7;
-constexpr int kComputeMinor = 0;
 // TensorFlow may ignore a GPU with fewer than 8.
 constexpr int kMultiprocessors = 16;
 constexpr int kWarpSize = 32;
@@ -32,6 +29,11 @@ inline int DeviceCount() {
   if (count > 1) Fatal("SIMGPU_DEVICE_COUNT must be 0 or 1");
   return count;
 }
+
+// Every supported wheel carries device code for 7.0.
+inline int Capability() { return IntSwitch("SIMGPU_COMPUTE_CAPABILITY", 70); }
+inline int ComputeMajor() { return Capability() / 10; }
+inline int ComputeMinor() { return Capability() % 10; }
 
 inline size_t DeviceBytes() {
   return static_cast<size_t>(IntSwitch("SIMGPU_MEMORY_MB", 2048)) << 20;

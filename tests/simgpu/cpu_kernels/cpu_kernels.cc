@@ -39,10 +39,36 @@ struct KernelRegistry {
 
 using Registrations = std::vector<const KernelRegistration*>;
 
+// Has the GPU's kernel compile and launch its code, which is then skipped, and
+// the CPU's kernel give the results.
+class CompileThenCompute : public tf::OpKernel {
+ public:
+  CompileThenCompute(tf::OpKernelConstruction* context, Factory& gpu,
+                     Factory& cpu)
+      : OpKernel(context),
+        gpu_(gpu.Create(context)),
+        cpu_(cpu.Create(context)) {}
+
+  void Compute(tf::OpKernelContext* context) override {
+    gpu_->Compute(context);
+    if (!context->status().ok()) return;
+    for (int index = 0; index < context->num_outputs(); ++index) {
+      delete context->release_output(index).tensor;
+    }
+    cpu_->Compute(context);
+  }
+
+ private:
+  const std::unique_ptr<tf::OpKernel> gpu_, cpu_;
+};
+
 class PreferCpuFactory : public Factory {
  public:
-  PreferCpuFactory(Registrations cpu, std::unique_ptr<Factory> gpu)
-      : cpu_(std::move(cpu)), gpu_(std::move(gpu)) {}
+  PreferCpuFactory(Registrations cpu, std::unique_ptr<Factory> gpu,
+                   bool is_generated)
+      : cpu_(std::move(cpu)),
+        gpu_(std::move(gpu)),
+        is_generated_(is_generated) {}
 
   tf::OpKernel* Create(tf::OpKernelConstruction* context) override {
     const char* op = context->def().op().c_str();
@@ -52,6 +78,9 @@ class PreferCpuFactory : public Factory {
     if (Tracing()) {
       std::fprintf(stderr, "simulated GPU: kernel %s is %s\n", op,
                    cpu ? cpu->kernel_class_name.c_str() : "the GPU's own");
+    }
+    if (cpu && is_generated_ && BoolSwitch("SIMGPU_COMPILE_KERNELS")) {
+      return new CompileThenCompute(context, *gpu_, *cpu->factory);
     }
     // The GPU's own kernel aborts by name if it launches device code.
     return (cpu ? cpu->factory : gpu_)->Create(context);
@@ -72,6 +101,7 @@ class PreferCpuFactory : public Factory {
 
   const Registrations cpu_;
   const std::unique_ptr<Factory> gpu_;
+  const bool is_generated_;
 };
 
 bool KeepsGpuKernel(const std::string& op) {
@@ -104,8 +134,10 @@ void InstallCpuKernels() {
     KernelRegistration& kernel = entry.second;
     const std::string& op = kernel.def.op();
     if (kernel.def.device_type() != "GPU" || KeepsGpuKernel(op)) continue;
+    // Only the element-wise kernels that MLIR generates compile at run time.
+    const bool is_generated = kernel.kernel_class_name.rfind("Mlir", 0) == 0;
     kernel.factory = std::make_unique<PreferCpuFactory>(
-        cpu_kernels[op], std::move(kernel.factory));
+        cpu_kernels[op], std::move(kernel.factory), is_generated);
   }
 }
 

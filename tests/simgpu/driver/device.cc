@@ -36,9 +36,9 @@ void InstallCpuKernels() {
 int DeviceAttribute(int attribute) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-      return kComputeMajor;
+      return ComputeMajor();
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-      return kComputeMinor;
+      return ComputeMinor();
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return kMultiprocessors;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
@@ -185,8 +185,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute,
 
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {
   SIMGPU_CALL();
-  *major = kComputeMajor;
-  *minor = kComputeMinor;
+  *major = ComputeMajor();
+  *minor = ComputeMinor();
   return CUDA_SUCCESS;
 }
 

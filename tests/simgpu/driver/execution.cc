@@ -128,6 +128,13 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   return CUDA_SUCCESS;
 }
 
+// XLA asks how many registers and how much shared memory its kernels take.
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) {
+  SIMGPU_CALL();
+  *value = 0;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned,
                         unsigned, unsigned, unsigned, unsigned, CUstream,
                         void**, void**) {

@@ -22,8 +22,8 @@ constexpr size_t kPropertiesBytes = kCudaMajor <= 10   ? 712
 cudaError_t DescribeDevice(cudaDeviceProp* properties) {
   std::memset(properties, 0, kPropertiesBytes);
   std::strcpy(properties->name, kDeviceName);
-  properties->major = kComputeMajor;
-  properties->minor = kComputeMinor;
+  properties->major = ComputeMajor();
+  properties->minor = ComputeMinor();
   properties->multiProcessorCount = kMultiprocessors;
   properties->warpSize = kWarpSize;
   properties->totalGlobalMem = DeviceBytes();

@@ -72,7 +72,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   // The struct's size varies by CUDA version; these fields are in all of them.
   attributes->sharedSizeBytes = 0;
   attributes->maxThreadsPerBlock = kThreadsPerBlock;
-  attributes->ptxVersion = 10 * kComputeMajor + kComputeMinor;
+  attributes->ptxVersion = Capability();
   return cudaSuccess;
 }
 
