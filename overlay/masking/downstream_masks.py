@@ -43,6 +43,13 @@ def for_softmax(mask: Tensor, inputs: Tensor, axis: Any) -> Tensor:
     return _with_rank(mask, rank)
 
 
+def for_inner_layer(mask: Tensor, inputs: Tensor, layer: Any) -> Tensor:
+    """None where one of Keras's layers would read a step's flag as a mask along its own axis."""
+    if mask is None or len(mask.shape) > 2 or not type(layer).__module__.startswith("keras."):
+        return mask
+    return None if len(inputs.shape) > 3 or type(layer).__name__ == "Softmax" else mask
+
+
 def for_time_distributed(mask: Tensor, outputs: Tensor) -> Tensor:
     """Where the inner layer has summed up a sequence, a step counts if any part of it did."""
     if mask is None or len(mask.shape) <= 2:
