@@ -56,6 +56,7 @@ jobs:
           path: dist/*/*.whl
           compression-level: 0
           if-no-files-found: error
+          retention-days: 3 # For a run that fails. One that publishes deletes them.
 
   verify:
     name: Verify ${{ matrix.stack }}, Python ${{ matrix.py }}
@@ -89,6 +90,7 @@ jobs:
           path: |
             dist/*/*.report.json
             dist/*/*.junit.xml
+          retention-days: 3
 
   publish:
     name: Publish and attest
@@ -113,9 +115,28 @@ jobs:
           INDEX: ${{ vars.INDEX }}
           TFWHEEL_INDEX_USERNAME: ${{ secrets.INDEX_USERNAME }}
           TFWHEEL_INDEX_PASSWORD: ${{ secrets.INDEX_PASSWORD }}
-      - uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+          AWS_DEFAULT_REGION: ${{ vars.AWS_REGION || 'us-east-1' }}
+      # A private repository has attestations only on Enterprise Cloud, and says so with ATTEST.
+      - if: ${{ !github.event.repository.private || vars.ATTEST == 'true' }}
+        uses: actions/attest-build-provenance@977bb373ede98d70efdf65b84cb5f73e068dcc2a # v3.0.0
         with:
           subject-checksums: dist/release/SHA256SUMS
       - run: ci/attach-artifacts
         env:
+          GH_TOKEN: ${{ github.token }}
+
+  tidy:
+    name: Delete the run's artifacts
+    needs: publish
+    runs-on: ubuntu-24.04
+    permissions:
+      actions: write # To delete them.
+    steps:
+      - run: |
+          ids=$(gh api --paginate "repos/$GH_REPO/actions/runs/$GITHUB_RUN_ID/artifacts" --jq '.artifacts[].id')
+          for id in $ids; do gh api --method DELETE "repos/$GH_REPO/actions/artifacts/$id"; done
+        env:
+          GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -36,8 +37,21 @@ def test_zizmor():
         ("push", f"fork-of-{RELEASE}@refs/tags/v1", False),
     ],
 )
-def test_a_gpu_runner_takes_only_releases(event, workflow, allowed):
+def test_a_gpu_runner_runs_no_step_but_a_releases(event, workflow, allowed, tmp_path):
     job = {"GITHUB_EVENT_NAME": event, "GITHUB_WORKFLOW_REF": workflow}
     environment = {**os.environ, **job, "TFWHEEL_REPOSITORY": "team/tfwheel"}
-    hook = subprocess.run(resources.ROOT / "ci/gpu-runner/only-releases.sh", env=environment)
-    assert (hook.returncode == 0) == allowed
+    # Like GitHub's worker, this one goes on after a failed hook. It is also the nearest one, so
+    # that the hook never reaches the worker of a runner that these tests are on.
+    worker = shutil.copy(shutil.which("bash"), tmp_path / "Runner.Worker")
+    steps = 'bash -ec \'"$0"; true\' "$0" && echo step; echo always'
+    hook = resources.ROOT / "ci/gpu-runner/only-releases.sh"
+    ran = subprocess.run(
+        [worker, "-c", steps, hook], env=environment, capture_output=True, text=True
+    )
+    assert ran.stdout.split() == ["step", "always"] * allowed
+    assert ("only tagged releases" in ran.stderr) != allowed
+
+
+def test_no_artifact_is_kept_for_long():
+    for text in map(Path.read_text, WORKFLOWS):
+        assert text.count("actions/upload-artifact") == text.count("retention-days: 3")
