@@ -1,16 +1,18 @@
 """The rows beside the default. `make test-all` verifies each in full."""
 
 import shutil
+import sys
 
 import pytest
 
-from support.command import refused, succeeded, tfwheel
+from support.command import call, refused, succeeded, tfwheel
 from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.fetch import fetch
+from tfwheel.fetch.pypi import download_wheel
 from tfwheel.manifest import read_fixes, read_manifest
 from tfwheel.matrix import Target, load_matrix
-from tfwheel.patch import patch_kernel
+from tfwheel.patch import patch_kernel, patch_wheel_files
 from tfwheel.patch.plan import plan_for
 from tfwheel.verify.suite import run_suite, suite_options
 from tfwheel.verify.testbed import set_up
@@ -35,6 +37,14 @@ def test_the_two_original_reports_on_cuda_10_1(engine, cache, tmp_path):
 def test_each_rows_port_applies_over_the_fixes(row, inputs, cache):
     tree = patch_kernel(inputs.source, plan_for(MATRIX, row, resources.PATCHES), cache)
     assert b"class EmptyRows" in tree.read()["tensorflow/core/kernels/cudnn_rnn_ops.cc"]
+
+
+@pytest.mark.parametrize("row", [r for r in MATRIX.rows if r.keras], ids=lambda row: row.stack)
+def test_each_rows_keras_patches_apply_and_import_what_they_call(row, cache):
+    series = plan_for(MATRIX, row, resources.PATCHES).keras
+    tree = patch_wheel_files(download_wheel(row.keras, cache), series, cache)
+    lint = ["ruff", "check", "--isolated", "--no-cache", "--select=F821", tree.path]
+    assert "All checks passed" in call(sys.executable, "-m", *lint)
 
 
 def test_a_new_row_needs_only_the_matrix(cache, tmp_path):

@@ -16,23 +16,11 @@ from tfwheel.errors import PublishError, UsageError
 from tfwheel.files import digests_in, sha256_of
 from tfwheel.publish import publish
 from tfwheel.publish.folder import add_release, yank
-from tfwheel.publish.gate import Channel, admit
+from tfwheel.publish.gate import Channel
 
 STAGING = Channel.STAGING
 VERSION = "2.14.1+cu118.cudnn89.1"
 ODD_TEXT = "<script>alert(1)</script> \"&amp;' é"
-
-
-@pytest.fixture
-def root(tmp_path):
-    return tmp_path / "the index"
-
-
-@pytest.fixture
-def release(tmp_path_factory):
-    return lambda revision=1, **options: admit(
-        make_release(tmp_path_factory.mktemp("release"), revision, **options), STAGING
-    )
 
 
 def test_links_carry_hashes_metadata_and_requires_python(root, release):

@@ -6,31 +6,18 @@ import pytest
 
 from support.command import refused, succeeded, tfwheel
 from support.index import offered, revisions
-from support.releases import make_release
 from tfwheel import resources
 from tfwheel.errors import PublishError, UsageError
 from tfwheel.files import digests_in
 from tfwheel.publish.check import check_index
 from tfwheel.publish.folder import Folder, add_release, yank
-from tfwheel.publish.gate import Channel, admit
+from tfwheel.publish.gate import Channel
 from tfwheel.publish.location import open_store
 from tfwheel.publish.promote import promote
 
 STABLE, STAGING = Channel.STABLE, Channel.STAGING
 VERSION = "2.14.1+cu118.cudnn89.1"
 SHELF = "staging/cu118-cudnn89"
-
-
-@pytest.fixture
-def root(tmp_path):
-    return tmp_path / "the index"
-
-
-@pytest.fixture
-def release(tmp_path_factory):
-    return lambda revision=1, **options: admit(
-        make_release(tmp_path_factory.mktemp("release"), revision, **options), STAGING
-    )
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ class Bucket:
         try:
             import boto3
         except ImportError:
-            remedy = "Install tfwheel with its `s3` extra. In a checkout, make does that."
+            remedy = "Install tfwheel's `s3` extra. In a checkout, run `make tools INDEX=s3://`."
             raise UsageError("An S3 index needs boto3.", remedy) from None
         with self._explained():
             self._client = boto3.client("s3")

@@ -57,6 +57,13 @@ cudaError_t cudaLaunchKernel(const void* host_stub, dim3, dim3, void**, size_t,
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamIsCapturing(cudaStream_t,
+                                  cudaStreamCaptureStatus* status) {
+  SIMGPU_CALL();
+  *status = cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
 // TensorFlow sizes some launches with this first.
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks,
                                                                    const void*,
