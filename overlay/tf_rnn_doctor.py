@@ -36,6 +36,7 @@ GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.*", "12": "9.*"}
 OLDEST_DRIVER = {"10": "418.39", "11": "450.80", "12": "525.60"}
 # 2.22 no longer records what it was compiled for.
 ARCHITECTURES_SINCE_2_18 = ["sm_60", "sm_70", "sm_80", "sm_89", "compute_90"]
+OTHER_ARCHITECTURE = "Install a wheel for another CUDA, or build one with FROM=source and ARCHS."
 # The first cuDNN for each generation of GPU, by compute capability.
 FIRST_CUDNN = {(8, 0): (8, 0), (9, 0): (8, 6), (10, 0): (9, 7)}
 
@@ -317,7 +318,11 @@ def _check_devices(facts: Facts, log: str) -> Iterator[Finding]:
     failures = re.findall(r"Could not load dynamic library '(.+?)'; dlerror: ([^;\n]*)", log)
     missing = {name: why for name, why in failures if LIBRARY.fullmatch(name)}
     start = re.search(r"failed call to cuInit: (.*)", log)
-    if facts["driver"]["cuda"] is None:
+    too_old = re.search(r"capability (\d+\.\d+)\. The minimum .* is (\d+\.\d+)", log)
+    if too_old:
+        cause = f"The GPU has compute capability {too_old[1]}. This TensorFlow needs {too_old[2]}."
+        yield Finding("gpu-unsupported", cause, OTHER_ARCHITECTURE)
+    elif facts["driver"]["cuda"] is None:
         oldest = OLDEST_DRIVER.get(_cuda_of(facts).partition(".")[0], "525.60")
         remedy = f"Install NVIDIA's driver, {oldest} or later. In Docker, pass `--gpus all`."
         yield Finding("no-driver", "No NVIDIA driver could be loaded.", remedy)
@@ -373,8 +378,8 @@ def _check_architecture(facts: Facts, capability: str) -> Iterator[Finding]:
     has_ptx = any(name.startswith("compute") and code <= gpu for name, code in built.items())
     cause = f"This TensorFlow has no machine code for compute capability {capability}"
     if built and not has_code and not has_ptx:
-        remedy = "Install a wheel for another CUDA, or build one with FROM=source and ARCHS."
-        yield Finding("gpu-unsupported", f"{cause}, only for {', '.join(built)}.", remedy)
+        cause += f", only for {', '.join(built)}."
+        yield Finding("gpu-unsupported", cause, OTHER_ARCHITECTURE)
     elif built and not has_code:
         cause += ", so the driver compiles it at first use. That can take 30 minutes."
         remedy = "Set CUDA_CACHE_MAXSIZE=4294967296, and keep the folder CUDA_CACHE_PATH names."

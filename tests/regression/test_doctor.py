@@ -196,8 +196,7 @@ def test_a_script_that_raises(tmp_path):
 
 @simulated
 def test_a_gpu_that_is_older_than_the_wheels_code():
-    faults = doctor(SIMGPU_COMPUTE_CAPABILITY="30")[1]
-    assert "capability 3.0, only for sm_" in faults["gpu-unsupported"]
+    assert_diagnosis("gpu-unsupported", "capability 3.0", "ARCHS", SIMGPU_COMPUTE_CAPABILITY="30")
 
 
 @simulated

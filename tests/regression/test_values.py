@@ -1,10 +1,12 @@
 """The ops against the NumPy reference, on batches without an empty row."""
 
+import os
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from release import CUDNN_MAJOR
+from release import CUDNN_MAJOR, RECOMPILES_CUDA_DNN
 from rnn_case import PROJECTED, UNPROJECTED, Case, one_kernel, without_lengths
 
 PROJECTION = pytest.mark.fixes("tensorflow/0005-projection-size", stock="ThenRnnForward")
@@ -64,6 +66,8 @@ def test_seed_counts_beside_a_negative_seed2():
 @pytest.mark.fixes("tensorflow/0009-float64-padding", stock="padding is not zero")
 @pytest.mark.parametrize("time_major", [True, False])
 def test_float64_padding_is_exactly_zero(time_major):
+    # The official cuda_dnn.cc gives cuDNN a float, where it reads 8 bytes.
+    os.environ["SIMGPU_FLOAT_PADDING_FILL"] = str(int(not RECOMPILES_CUDA_DNN))
     case = Case([1, 4, 2, 2, 3], directions=2, time_major=time_major, dtype="float64")
     padding = case.forward()["output"][np.arange(4)[:, None] >= case.lengths]
     assert not padding.any(), f"padding is not zero: {padding}"

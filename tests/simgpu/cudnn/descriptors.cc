@@ -174,12 +174,18 @@ cudnnStatus_t cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t data,
     SIMGPU_REQUIRE(lengths[row] >= min_length && lengths[row] <= max_length,
                    kBadParam);
   }
+  double fill = padding_fill ? Load(type, padding_fill, 1)[0] : kUnspecified;
+  // For a caller that is known to pass a float: the 4 bytes after it are
+  // whatever the stack held, which in some builds happens to be zero.
+  if (type == CUDNN_DATA_DOUBLE && BoolSwitch("SIMGPU_FLOAT_PADDING_FILL")) {
+    fill = kUnspecified;
+  }
   *data = {type,
            layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED,
            max_length,
            vector_size,
            {lengths, lengths + rows},
-           padding_fill ? Load(type, padding_fill, 1)[0] : kUnspecified};
+           fill};
   return kSuccess;
 }
 
