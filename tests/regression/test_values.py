@@ -12,7 +12,14 @@ from rnn_case import PROJECTED, UNPROJECTED, Case, one_kernel, without_lengths
 PROJECTION = pytest.mark.fixes("tensorflow/0005-projection-size", stock="ThenRnnForward")
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "float16",
+        "float32",
+        pytest.param("float64", marks=pytest.mark.needs("tensorflow/0009-float64-padding")),
+    ],
+)
 @pytest.mark.parametrize("time_major", [True, False])
 @pytest.mark.parametrize(
     "architectures",
