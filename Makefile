@@ -43,7 +43,7 @@ serve: tools ## Serve the index on loopback, behind a password
 matrix: tools ## Show the rows and their patches; JSON=1 for CI
 	@$(TFWHEEL) matrix $(if $(JSON),--json)
 
-check: dev-tools ## Lint, types and unit tests, in under a minute
+check: dev-tools ## Lint, types and unit tests, in about a minute
 	$(VENV) -m ruff check .
 	$(VENV) -m ruff format --check .
 	$(VENV) -m mypy

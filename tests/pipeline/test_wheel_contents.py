@@ -67,18 +67,24 @@ def test_the_complete_list_of_differences_from_the_official_keras(wheel, inputs)
     ours = members(wheel.with_name(f"keras-2.14.0+{LOCAL}-py3-none-any.whl"))
     official = members(inputs.keras_wheel)
     assert {name for name in official if ours[name] != official[name]} == {
+        f"{rnn}/base_rnn.py",
         f"{rnn}/gru.py",
         f"{rnn}/lstm.py",
         f"{info}/METADATA",
         f"{info}/RECORD",
     }
     assert ours.keys() - official.keys() == {
+        f"{rnn}/cudnn_compaction.py",
         f"{rnn}/cudnn_masking.py",
+        f"{rnn}/cudnn_trust.py",
+        f"{rnn}/masked_batch.py",
+        f"{rnn}/zero_steps.py",
         f"{info}/NOTICE",
         f"{info}/sboms/tfwheel.cdx.json",
         f"{info}/tfwheel/LICENSE",
         f"{info}/tfwheel/manifest.json",
         f"{info}/tfwheel/patches/keras/0001-any-mask.patch",
+        f"{info}/tfwheel/patches/keras/0002-zero-steps.patch",
     }
 
 

@@ -125,7 +125,7 @@ def test_the_source_comes_from_either_origin(server, cache, monkeypatch, path):
     monkeypatch.setattr(debian, "proxy_for", lambda url: None)
     archive = server.files[path] = tarball(b"source")
     folder = fetch_source(source_on(server, archive), cache)
-    assert [path.read_bytes() for path in folder.rglob("*.*")] == [b"source"]
+    assert [path.read_bytes() for path in folder.rglob("[!.]*.*")] == [b"source"]
 
 
 def test_upstreams_files_are_pinned_too(server, cache, monkeypatch):

@@ -44,7 +44,7 @@ def test_another_variable_gets_a_warning_and_ours_get_none():
 
 def test_every_target_that_runs_tfwheel_checks_first():
     for target in ("wheel", "wheels", "verify", "publish", "release", "serve", "test", "clean"):
-        assert "check_variables" in call("make", "-n", target, cwd=resources.ROOT).splitlines()[0]
+        assert "check_variables" in call("make", "-sn", target, cwd=resources.ROOT).splitlines()[0]
 
 
 def test_a_read_only_cache(tmp_path):
