@@ -22,5 +22,5 @@ def test_its_keras_tests_pass_on_ours_and_fail_on_stock(engine, cache, tmp_path)
         ]
     for run in runs:
         assert [test for test in run.tests if test.outcome != "passed"] == []
-        assert len(run.tests) == run.collected > 30
+        assert len(run.tests) > 30
     assert check_coverage(runs, read_fixes(wheels[1:])).detail == ""

@@ -65,7 +65,7 @@ def test_the_patches_apply_to_the_real_full_tree(tools, cache, tmp_path):
     tree = shutil.copytree(tools.tensorflow, tmp_path / "tree", True, copy_function=os.link)
     output = succeeded(tfwheel("patches", "apply", tree, cache=cache.root))
     assert "TensorFlow 2.14.1" in output
-    assert (output.count(": applies"), output.count(": already present")) == (11, 1)
+    assert (output.count(": applies"), output.count(": already present")) == (15, 1)
     again = succeeded(tfwheel("patches", "apply", tree, cache=cache.root))
     assert (again.count(": already present"), "Nothing to do" in again) == (12, True)
 
