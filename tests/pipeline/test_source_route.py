@@ -67,7 +67,7 @@ def test_the_patches_apply_to_the_real_full_tree(tools, cache, tmp_path):
     assert "TensorFlow 2.14.1" in output
     assert (output.count(": applies"), output.count(": already present")) == (15, 1)
     again = succeeded(tfwheel("patches", "apply", tree, cache=cache.root))
-    assert (again.count(": already present"), "Nothing to do" in again) == (12, True)
+    assert (again.count(": already present"), "Nothing to do" in again) == (16, True)
 
 
 def test_the_targets_and_versions_are_upstreams(tools, recipe):
