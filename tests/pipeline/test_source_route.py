@@ -65,9 +65,9 @@ def test_the_patches_apply_to_the_real_full_tree(tools, cache, tmp_path):
     tree = shutil.copytree(tools.tensorflow, tmp_path / "tree", True, copy_function=os.link)
     output = succeeded(tfwheel("patches", "apply", tree, cache=cache.root))
     assert "TensorFlow 2.14.1" in output
-    assert (output.count(": applies"), output.count(": already present")) == (15, 1)
+    assert (output.count(": applies"), output.count(": already present")) == (16, 1)
     again = succeeded(tfwheel("patches", "apply", tree, cache=cache.root))
-    assert (again.count(": already present"), "Nothing to do" in again) == (16, True)
+    assert (again.count(": already present"), "Nothing to do" in again) == (17, True)
 
 
 def test_the_targets_and_versions_are_upstreams(tools, recipe):

@@ -1,5 +1,6 @@
 """The ops against the NumPy reference, on batches without an empty row."""
 
+import functools
 import os
 
 import numpy as np
@@ -49,6 +50,23 @@ def test_ops_without_lengths_match_the_reference(op):
     for architecture in UNPROJECTED:
         case = Case([3, 3], **architecture)
         case.assert_close(case.forward_and_backward(without_lengths(getattr(tf.raw_ops, op))))
+
+
+def two_gradients(case, arguments, seeds):
+    sources = [arguments[name] for name in ("input", "input_h", "input_c", "params")]
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(sources)
+        outputs = tf.raw_ops.CudnnRNNV3(**case.attributes(), **arguments)[:3]
+    return outputs, [tape.gradient(list(outputs), sources, seeds) for _ in range(2)]
+
+
+@pytest.mark.fixes("tensorflow/0017-repeated-backward", stock="gradient is wrong")
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function], ids=["eager", "traced"])
+def test_a_second_gradient_of_one_call_matches_the_reference(wrap):
+    case = Case([4, 2, 3], layers=2)
+    outputs, both = wrap(functools.partial(two_gradients, case))(case.arguments(), case.seeds())
+    for gradients in both:
+        case.assert_close(case.read(outputs, gradients))
 
 
 @pytest.mark.fixes("tensorflow/0006-bfloat16-reserve-space", stock="gradient is wrong")

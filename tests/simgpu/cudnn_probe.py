@@ -368,6 +368,15 @@ def padded_inputs_are_ignored(cudnn: Cudnn) -> Finding:
     return compare("0 results change", f"{same.count(False)} results change")
 
 
+def second_backward_pass(cudnn: Cudnn) -> Finding:
+    """Whether one forward pass's reserve space serves two backward ones."""
+    run = Run(Lstm(cudnn), [3, 3])
+    run.forward()
+    same = all(math.isclose(*pair, abs_tol=1e-5) for pair in zip(run.backward(), run.backward()))
+    observed = "the same gradient" if same else "another gradient"
+    return Finding(STRICTER if same else AGREES, "another gradient", observed)
+
+
 def stacked_nets(cudnn: Cudnn) -> list[Lstm]:
     return [Lstm(cudnn, layers=2, directions=2, outputs=outputs) for outputs in (UNITS, 2)]
 
@@ -417,6 +426,7 @@ GPU_RULES = (
     padding_fill_in_y,
     dx_at_padded_steps,
     padded_inputs_are_ignored,
+    second_backward_pass,
     weight_space_size,
     parameter_layout,
     dropout_restarts_on_seeding,

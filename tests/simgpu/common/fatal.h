@@ -6,16 +6,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/journal.h"
+
 namespace simgpu {
 
 [[noreturn]] __attribute__((format(printf, 1, 2))) inline void Fatal(
     const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  fputs("simulated GPU: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
+  char message[1024];
+  vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  fprintf(stderr, "simulated GPU: %s\n", message);
+  WriteToJournal("stopped", message);
   abort();
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "common/journal.h"
 #include "common/switches.h"
 #include "cudnn/network.h"
 #include "cudnn/reserve_space.h"
@@ -82,6 +83,7 @@ cudnnStatus_t Forward(const cudnnRNNStruct& rnn,
   outputs.StoreTo(out);
   rnn.in_use_until = Due();
   ++forward_calls;
+  WriteToJournal("forward", "");
   return kSuccess;
 }
 
@@ -102,10 +104,11 @@ cudnnStatus_t BackwardData(const cudnnRNNStruct& rnn,
   const Vector parameters = Load(model.type, weights, model.parameters());
   const BatchValues inputs(model, batch, model.input_size, {space.x(), hx, cx});
   ReserveSpace::Record record;
+  // A backward pass uses the reserve space up. Evidence: TensorFlow issue 26331.
   const bool follows_forward =
-      space.ReadRecord(&record) && record.x == Digest(inputs.steps()) &&
-      record.hx == Digest(inputs.h()) && record.cx == Digest(inputs.c()) &&
-      record.weights == Digest(parameters);
+      space.ReadRecord(&record) && !record.has_weight_gradient &&
+      record.x == Digest(inputs.steps()) && record.hx == Digest(inputs.h()) &&
+      record.cx == Digest(inputs.c()) && record.weights == Digest(parameters);
 
   BatchValues d_inputs(model, batch, model.input_size);
   Vector d_weights(model.parameters(), follows_forward ? 0 : kUnspecified);
@@ -124,6 +127,7 @@ cudnnStatus_t BackwardData(const cudnnRNNStruct& rnn,
   d_inputs.StoreTo(d_in);
   space.SaveWeightGradient(record, d_weights);
   ++backward_calls;
+  WriteToJournal("backward", "");
   return kSuccess;
 }
 
