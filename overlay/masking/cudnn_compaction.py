@@ -7,11 +7,31 @@ gradient adds with atomics, or is refused under op determinism, so each gather h
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+import threading
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator, NamedTuple
 
 import tensorflow as tf
 
 Tensor = Any
+_tracing = threading.local()
+
+
+@contextmanager
+def usual_gradients() -> Iterator[None]:
+    """For a graph that is saved, or a branch, where gradients of our own are not safe."""
+    _tracing.usual_gradients = True
+    try:
+        yield
+    finally:
+        _tracing.usual_gradients = False
+
+
+def _call(with_gradient: Callable[..., Any], *tensors: Tensor) -> Tensor:
+    if getattr(_tracing, "usual_gradients", False):
+        return with_gradient(*tensors)[0]
+    return tf.custom_gradient(with_gradient)(*tensors)
 
 
 def or_zero(condition: Tensor, values: Tensor) -> Tensor:
@@ -21,7 +41,7 @@ def or_zero(condition: Tensor, values: Tensor) -> Tensor:
 
 def _take(steps: Tensor, positions: Tensor) -> Tensor:
     """`positions` count through the whole batch: batch_dims=1 would copy shapes to the host."""
-    taken = tf.gather(tf.reshape(steps, [-1, tf.shape(steps)[2]]), positions)
+    taken = tf.gather(tf.reshape(steps, [-1, steps.shape[2] or tf.shape(steps)[2]]), positions)
     taken.set_shape(steps.shape)
     return taken
 
@@ -30,7 +50,7 @@ def _permute(steps: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
     def forward(steps: Tensor, order: Tensor, inverse: Tensor) -> Any:
         return _take(steps, order), lambda dy: (_permute(dy, inverse, order), None, None)
 
-    return tf.custom_gradient(forward)(steps, order, inverse)
+    return _call(forward, steps, order, inverse)
 
 
 def _take_repeating(
@@ -48,39 +68,67 @@ def _take_repeating(
     return _take(compacted, latest), gradient
 
 
+class _Layout(NamedTuple):
+    """Each is [rows, steps]. Positions count through the whole batch."""
+
+    has_begun: Tensor
+    filled: Tensor
+    compacted_mask: Tensor
+    order: Tensor
+    inverse: Tensor
+    latest: Tensor
+
+
+def _lay_out(mask: Tensor) -> tuple[_Layout, Tensor]:
+    """Also whether each row has a valid step."""
+    # int64, because TensorFlow keeps int32 tensors on the host.
+    seen = tf.cumsum(tf.cast(mask, tf.int64), axis=1)
+    step = tf.cumsum(tf.ones_like(seen), axis=1, exclusive=True)
+    lengths = seen[:, -1:]
+    row_start = tf.cumsum(step[:, -1:] + 1, axis=0, exclusive=True)
+    destination = tf.where(mask, seen - 1, lengths + step - seen)
+    source = tf.math.top_k(0 - destination, tf.shape(mask)[1]).indices
+    filled = step < lengths
+    layout = _Layout(
+        has_begun=seen > 0,
+        filled=filled,
+        # An empty row becomes one step of zeros, so that this works on stock's kernel too.
+        compacted_mask=tf.logical_or(filled, tf.equal(step, 0)),
+        order=row_start + tf.cast(source, tf.int64),
+        inverse=row_start + destination,
+        latest=row_start + tf.maximum(seen - 1, 0),
+    )
+    return layout, lengths > 0
+
+
+@functools.lru_cache(maxsize=None)
+def _traced_once() -> Any:
+    """Tracing these ops for every layer would double the time that a model takes to trace."""
+    return tf.function(_lay_out, [tf.TensorSpec([None, None], tf.bool)], autograph=False)
+
+
 class Compaction:
     """The permutation for one [rows, steps] mask. For a right-padded row it changes nothing."""
 
     def __init__(self, mask: Tensor) -> None:
-        # int64, because TensorFlow keeps int32 tensors on the host.
-        seen = tf.cumsum(tf.cast(mask, tf.int64), axis=1)
-        step = tf.cumsum(tf.ones_like(seen), axis=1, exclusive=True)
-        lengths = seen[:, -1:]
-        row_start = tf.cumsum(step[:, -1:] + 1, axis=0, exclusive=True)
-        destination = tf.where(mask, seen - 1, lengths + step - seen)
-        source = tf.math.top_k(0 - destination, tf.shape(mask)[1]).indices
-
-        self.mask = mask
-        self.has_begun = seen > 0
-        self.has_steps = lengths > 0
-        self._filled = step < lengths
-        # An empty row becomes one step of zeros, so that this works on stock's kernel too.
-        self.compacted_mask = tf.logical_or(self._filled, tf.equal(step, 0))
-        self._order = row_start + tf.cast(source, tf.int64)
-        self._inverse = row_start + destination
-        self._latest = row_start + tf.maximum(seen - 1, 0)
+        self._mask = mask
+        self._layout, self.has_steps = _traced_once()(mask)
+        for part in self._layout:
+            part.set_shape(mask.shape)
+        self.has_steps.set_shape([mask.shape[0], 1])
+        self.compacted_mask = self._layout.compacted_mask
+        self._filled = tf.expand_dims(self._layout.filled, 2)
 
     def compact(self, steps: Tensor) -> Tensor:
         """The valid steps first, and then zeros."""
-        return or_zero(self._filled[:, :, None], _permute(steps, self._order, self._inverse))
+        return or_zero(self._filled, _permute(steps, self._layout.order, self._layout.inverse))
 
     def spread(self, compacted: Tensor, repeating_rows: Tensor | None = None) -> Tensor:
         """Puts each step back. A masked one holds 0, or in `repeating_rows` the last valid one."""
-        mask = self.mask[:, :, None]
+        layout, mask = self._layout, tf.expand_dims(self._mask, 2)
         if repeating_rows is None:
-            return or_zero(mask, _permute(compacted, self._inverse, self._order))
-        taken = tf.custom_gradient(_take_repeating)(
-            compacted, self._latest, mask, self._filled[:, :, None], self._order, self._inverse
-        )
-        shown = tf.logical_or(self.mask, tf.logical_and(repeating_rows, self.has_begun))
-        return or_zero(shown[:, :, None], taken)
+            return or_zero(mask, _permute(compacted, layout.inverse, layout.order))
+        positions = layout.latest, mask, self._filled, layout.order, layout.inverse
+        taken = _call(_take_repeating, compacted, *positions)
+        shown = tf.logical_or(self._mask, tf.logical_and(repeating_rows, layout.has_begun))
+        return or_zero(tf.expand_dims(shown, 2), taken)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import inspect
 import os
-import sys
 from importlib import import_module
 from typing import Any, Callable, Sequence
 
@@ -17,45 +16,40 @@ from tensorflow.python.util import tf_decorator
 
 from . import cudnn_trust
 from .cudnn_compaction import Tensor
+from .cudnn_gradients import register_gradients
 from .masked_batch import Cudnn, MaskedBatch, Results, marks_whole_steps
+from .tracing import is_saving
 
 OPT_OUT = "TFWHEEL_ANY_MASK"
 
 Function = Callable[..., Any]
 
 
-def _is_saving() -> bool:
-    context = sys.modules.get("tensorflow.python.saved_model.save_context")
-    if context is not None:
-        return bool(context.in_save_context())
-    # TensorFlow 2.3 keeps no record of it.
-    frame: Any = sys._getframe()
-    while frame and frame.f_globals.get("__name__") != "tensorflow.python.saved_model.save":
-        frame = frame.f_back
-    return frame is not None
-
-
 def _reason_not_to_compact() -> str | None:
     if os.environ.get(OPT_OUT) == "0":
         return f"{OPT_OUT} is 0"
-    if _is_saving() or not tf.config.list_logical_devices("GPU"):
-        return "a saved graph may be loaded beside a cuDNN that corrupts masked batches"
     return cudnn_trust.reason_to_distrust()
+
+
+def reason_in_keras2() -> str | None:
+    """Why only right-padded batches may reach cuDNN, if that is so."""
+    # Keras 3 needs a TensorFlow that refuses cuDNN 8.8 and earlier. Keras 2 does not.
+    if is_saving() or not tf.config.list_logical_devices("GPU"):
+        return "a saved graph may be loaded beside a cuDNN that corrupts masked batches"
+    return _reason_not_to_compact()
 
 
 def _run(
     batch: MaskedBatch,
+    reason_not_to_compact: Callable[[], str | None],
     as_stock: Callable[[], Results],
     cudnn: Cudnn,
     slow_loop: Callable[[], Results] | None,
 ) -> Any:
     """`as_stock` is stock's call of cuDNN. `slow_loop` is None if the user has forbidden it."""
-    if tf.executing_eagerly():
-        if batch.is_right_padded():
-            return as_stock()
-        if slow_loop:  # Only it has second-order and forward-mode gradients.
-            return batch.from_slow_loop(slow_loop())
-    reason = _reason_not_to_compact()
+    if tf.executing_eagerly() and batch.is_right_padded():
+        return as_stock()
+    reason = reason_not_to_compact()
     if reason is None:
         return batch.on_cudnn(cudnn)
     if slow_loop:
@@ -70,6 +64,7 @@ def _run(
 
 def run_keras2(gpu_rnn: Function, standard_rnn: Function, arguments: dict[str, Any]) -> Any:
     """Takes the place of `gpu_lstm` or `gpu_gru`. `arguments` are those of its standard twin."""
+    register_gradients()
     plain = {name: value for name, value in arguments.items() if name != "zero_output_for_mask"}
     inputs, mask, lengths = (arguments[name] for name in ("inputs", "mask", "sequence_lengths"))
     if mask is None and lengths is None:
@@ -100,6 +95,7 @@ def run_keras2(gpu_rnn: Function, standard_rnn: Function, arguments: dict[str, A
 
     last_output, outputs, final = _run(
         batch,
+        reason_in_keras2,
         lambda: grouped(gpu_rnn(**{**plain, "mask": batch.mask})),
         cudnn,
         lambda: grouped(standard_rnn(**arguments)),
@@ -108,7 +104,7 @@ def run_keras2(gpu_rnn: Function, standard_rnn: Function, arguments: dict[str, A
 
 
 def keras2_takes(arguments: dict[str, Any]) -> bool:
-    """Users' own copies of the first Keras 2 patches ask this before they call `run_keras2`."""
+    """Whether the batch is masked. Users' own copies of the first Keras 2 patches call this."""
     return arguments["mask"] is not None or arguments["sequence_lengths"] is not None
 
 
@@ -126,32 +122,47 @@ def replace_keras2_fallback(gpu_rnn: Function, standard_rnn: Function) -> Functi
     return decorate
 
 
+def suits_keras3(inputs: Tensor, mask: Tensor | None, options: dict[str, Any]) -> bool:
+    """Whether cuDNN can take this call of the TensorFlow back end's `lstm` or `gru`."""
+    options_suit = import_module("keras.src.backend.tensorflow.rnn").cudnn_ok(
+        options["activation"],
+        options["recurrent_activation"],
+        options["unroll"],
+        use_bias=options["bias"] is not None,
+        reset_after=options.get("reset_after"),
+    )
+    return options_suit and (mask is None or marks_whole_steps(mask, inputs, time_major=False))
+
+
+def keras3_batch(
+    layer: Any, inputs: Tensor, states: Sequence[Tensor], mask: Tensor, options: dict[str, Any]
+) -> MaskedBatch:
+    return MaskedBatch(
+        inputs,
+        states,
+        mask,
+        time_major=False,
+        go_backwards=options["go_backwards"],
+        zero_output_for_mask=layer.zero_output_for_mask,
+        return_sequences=options["return_sequences"],
+    )
+
+
 def run_keras3(layer: Any, stock_rnn: Function, slow_loop: Callable[[], Results]) -> Function:
-    """Wraps the TensorFlow back end's `lstm` or `gru`, for a call that has a mask."""
+    """Wraps the TensorFlow back end's `lstm` or `gru`."""
 
     def run(inputs: Tensor, *states_and_mask: Tensor, **options: Any) -> Any:
         *states, mask = states_and_mask
-        suits_cudnn = import_module(stock_rnn.__module__).cudnn_ok(
-            options["activation"],
-            options["recurrent_activation"],
-            options["unroll"],
-            use_bias=options["bias"] is not None,
-            reset_after=options.get("reset_after"),
-        )
-        if not suits_cudnn or not marks_whole_steps(mask, inputs, time_major=False):
+        if not suits_keras3(inputs, mask, options):
             raise NotImplementedError  # Keras's way to ask for the slow loop.
-        batch = MaskedBatch(
-            inputs,
-            states,
-            mask,
-            time_major=False,
-            go_backwards=options["go_backwards"],
-            zero_output_for_mask=layer.zero_output_for_mask,
-            return_sequences=options["return_sequences"],
-        )
+        register_gradients()
+        if mask is None:
+            return stock_rnn(inputs, *states, mask, **options)
+        batch = keras3_batch(layer, inputs, states, mask, options)
         forwards = {**options, "go_backwards": False}
         return _run(
             batch,
+            _reason_not_to_compact,
             lambda: stock_rnn(inputs, *states, batch.mask, **options),
             lambda inputs, states, mask: stock_rnn(inputs, *states, mask, **forwards),
             None if layer.use_cudnn is True else slow_loop,

@@ -50,14 +50,8 @@ class MaskedBatch:
         self._inputs = self._swap(inputs)
 
         mask = tf.cast(mask, tf.bool)
-        has_feature_axis = mask.shape.rank == 3
-        self._mask = self._fit(self._swap(mask[:, :, 0] if has_feature_axis else mask))
-        if has_feature_axis:  # Stock sends no padding of this form to cuDNN.
-            right_padded = self._mask
-        else:
-            never_resumes = tf.logical_or(self._mask[:, :-1], tf.logical_not(self._mask[:, 1:]))
-            right_padded = tf.concat([self._mask[:, :1], never_resumes], axis=1)
-        self._right_padded = tf.reduce_all(right_padded, axis=1, keepdims=True)
+        self._has_feature_axis = mask.shape.rank == 3
+        self._mask = self._fit(self._swap(tf.squeeze(mask, 2) if self._has_feature_axis else mask))
 
     @property
     def mask(self) -> Tensor:
@@ -66,7 +60,7 @@ class MaskedBatch:
 
     def is_right_padded(self) -> Tensor:
         """Whether cuDNN can take the batch as it is."""
-        return tf.reduce_all(self._right_padded)
+        return tf.reduce_all(self._right_padded_rows())
 
     def on_cudnn(self, cudnn: Cudnn) -> Results:
         """Calls `cudnn` once, whatever the mask."""
@@ -82,14 +76,14 @@ class MaskedBatch:
 
         shows_last = rows.has_steps
         if self._zero_output_for_mask:
-            shows_last = tf.logical_or(self._right_padded, mask[:, -1:])
+            shows_last = tf.logical_or(self._right_padded_rows(), mask[:, -1:])
         last_output = or_zero(shows_last, final[0])
         if self._return_sequences:
-            repeating = None if self._zero_output_for_mask else tf.logical_not(self._right_padded)
+            repeating = None if self._zero_output_for_mask else ~self._right_padded_rows()
             outputs = rows.spread(self._swap(outputs), repeating)
             outputs.set_shape(inputs.shape[:2].concatenate(self._states[0].shape[1:]))
         else:
-            outputs = last_output[:, None]
+            outputs = tf.expand_dims(last_output, 1)
         states = [tf.where(rows.has_steps, *pair) for pair in zip(final, self._states)]
         return last_output, self._swap(outputs), [*states, *final[len(states) :]]
 
@@ -97,11 +91,19 @@ class MaskedBatch:
         """The slow loop's results, with the right-padded rows as cuDNN shows them."""
         last_output, outputs, final = results
         if not self._go_backwards:  # Backwards the padding comes first, and both show 0.
-            last_output = tf.where(self._right_padded, final[0], last_output)
+            right_padded = self._right_padded_rows()
+            last_output = tf.where(right_padded, final[0], last_output)
             if self._return_sequences:
-                shown = tf.logical_or(self._mask, tf.logical_not(self._right_padded))
+                shown = tf.logical_or(self._mask, tf.logical_not(right_padded))
                 outputs = or_zero(self._swap(shown)[:, :, None], outputs)
         return last_output, outputs, list(final)
+
+    def _right_padded_rows(self) -> Tensor:
+        in_order = self._mask
+        if not self._has_feature_axis:  # Stock sends no padding of that form to cuDNN.
+            never_resumes = tf.logical_or(self._mask[:, :-1], tf.logical_not(self._mask[:, 1:]))
+            in_order = tf.concat([self._mask[:, :1], never_resumes], axis=1)
+        return tf.reduce_all(in_order, axis=1, keepdims=True)
 
     def _swap(self, tensor: Tensor) -> Tensor:
         """Between the caller's layout and batch-major, either way."""
@@ -112,8 +114,10 @@ class MaskedBatch:
         if mask.shape.is_fully_defined() and mask.shape == self._inputs.shape[:2]:
             return mask
         shape = tf.shape(self._inputs)[:2]
-        first = tf.shape(mask)[1] - shape[1] if self._go_backwards else 0
-        mask = tf.slice(mask, [0, first], [-1, shape[1]], name="mask_for_each_input_step")
+        if mask.shape[1] is None or mask.shape[1] != self._inputs.shape[1]:
+            steps = shape[1]
+            first = tf.shape(mask)[1] - steps if self._go_backwards else 0
+            mask = tf.slice(mask, [0, first], [-1, steps], name="mask_for_each_input_step")
         mask = tf.broadcast_to(mask, shape)
         mask.set_shape(self._inputs.shape[:2])
         return mask

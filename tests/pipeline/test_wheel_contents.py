@@ -75,9 +75,14 @@ def test_the_complete_list_of_differences_from_the_official_keras(wheel, inputs)
     }
     assert ours.keys() - official.keys() == {
         f"{rnn}/cudnn_compaction.py",
+        f"{rnn}/cudnn_gradients.py",
         f"{rnn}/cudnn_masking.py",
         f"{rnn}/cudnn_trust.py",
+        f"{rnn}/graph_gradients.py",
         f"{rnn}/masked_batch.py",
+        f"{rnn}/plain_cells.py",
+        f"{rnn}/second_order.py",
+        f"{rnn}/tracing.py",
         f"{rnn}/zero_steps.py",
         f"{info}/NOTICE",
         f"{info}/sboms/tfwheel.cdx.json",
@@ -85,6 +90,7 @@ def test_the_complete_list_of_differences_from_the_official_keras(wheel, inputs)
         f"{info}/tfwheel/manifest.json",
         f"{info}/tfwheel/patches/keras/0001-any-mask.patch",
         f"{info}/tfwheel/patches/keras/0002-zero-steps.patch",
+        f"{info}/tfwheel/patches/keras/0005-gradients-in-graphs.patch",
     }
 
 

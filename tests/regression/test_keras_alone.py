@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import test_keras_higher_gradients
 import test_keras_masks
 import test_keras_models
 from other_process import in_new_process
@@ -32,6 +33,17 @@ def masked_models():
 
 def test_any_mask_runs_on_stocks_kernels(tmp_path):
     assert with_only_our_keras(masked_models, tmp_path) == []
+
+
+def repeated_gradients():
+    for kind in ("persistent_tape", "jacobian"):
+        for traced in (False, True):
+            test_keras_higher_gradients.compare(kind, traced, cells=["LSTM"])
+    return patches_in_force()
+
+
+def test_a_second_gradient_is_right_on_stocks_kernels(tmp_path):
+    assert with_only_our_keras(repeated_gradients, tmp_path) == []
 
 
 def test_other_back_ends_have_none_of_our_code():

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.simulated_only
 with_cudnn_8 = pytest.mark.only_if(release.CUDNN_MAJOR == 8)
 
 
-def cudnn_calls_and_warnings(mask):
+def cudnn_calls_and_warnings(mask, wrap=tf.function):
     log = logging.handlers.BufferingHandler(1000)
     tf.get_logger().addHandler(log)
     before = device.cudnn().simgpu_forward_calls()
@@ -24,7 +24,7 @@ def cudnn_calls_and_warnings(mask):
         layer, batch = built(cell), (tf.constant(draw(*mask.shape, 2)), tf.constant(mask))
         with on_the_slow_loop(layer):
             expected = layer(batch[0], mask=batch[1])
-        actual = tf.function(lambda x, mask, layer=layer: layer(x, mask=mask))(*batch)
+        actual = wrap(lambda x, mask, layer=layer: layer(x, mask=mask))(*batch)
         assert_cudnn_gave(actual, expected)
     warnings = [record.getMessage() for record in log.buffer if "slow loop" in record.getMessage()]
     return device.cudnn().simgpu_forward_calls() - before, warnings
@@ -59,10 +59,11 @@ def test_an_unknown_cudnn_gets_no_new_batch():
     assert cudnn_calls_and_warnings(MIXED)[0] == 0
 
 
-def test_the_opt_out():
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function], ids=["eager", "traced"])
+def test_the_opt_out(wrap):
     os.environ["TFWHEEL_ANY_MASK"] = "0"
-    assert cudnn_calls_and_warnings(MIXED) == (0, [])
-    assert cudnn_calls_and_warnings(RIGHT_PADDED) == (2, [])
+    assert cudnn_calls_and_warnings(MIXED, wrap) == (0, [])
+    assert cudnn_calls_and_warnings(RIGHT_PADDED, wrap) == (2, [])
 
 
 @pytest.mark.only_if(release.HAS_KERAS_3)

@@ -1,4 +1,4 @@
-"""Gradients beyond the plain one: of second order, forward, per example, and deterministic."""
+"""Plain gradients in special settings: per example, logged, and deterministic."""
 
 import os
 import re
@@ -13,7 +13,6 @@ import training_step
 from keras_case import (
     MIXED,
     RIGHT_PADDED,
-    as_arrays,
     assert_cudnn_gave,
     built,
     draw,
@@ -22,62 +21,11 @@ from keras_case import (
     on_the_slow_loop,
     with_gradients,
 )
-from other_process import in_new_process, on_stock
+from other_process import in_new_process
 from release import HAS_KERAS_3, VERSION
 
 X = draw(*MIXED.shape, 2)
 CELLS = ("LSTM", "GRU")
-
-
-def penalty_gradients(layer, x, mask):
-    with tf.GradientTape() as outer:
-        with tf.GradientTape() as inner:
-            inner.watch(x)
-            score = tf.reduce_sum(layer(x, mask=mask))
-        penalty = tf.reduce_sum(tf.square(inner.gradient(score, x)))
-    return outer.gradient(penalty, layer.trainable_weights)
-
-
-def forward_gradient(layer, x, mask):
-    with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as forward:
-        output = layer(x, mask=mask)
-    return forward.jvp(output)
-
-
-def higher_order_gradients():
-    batch = tf.constant(X[3:]), tf.constant(MIXED[3:])
-    results = [
-        run(built(cell), *batch) for cell in CELLS for run in (penalty_gradients, forward_gradient)
-    ]
-    assert all(result is not None for result in tf.nest.flatten(results))
-    return as_arrays(results)
-
-
-def test_eager_gradient_penalties_and_forward_mode():
-    device.assert_repeats(higher_order_gradients(), on_stock(higher_order_gradients))
-
-
-def penalties_in_a_graph():
-    """For each cell and mask: the gradients, or the name of the error."""
-    found = {}
-    for cell in CELLS:
-        layer = built(cell)
-        traced = tf.function(
-            lambda x, mask, layer=layer: penalty_gradients(layer, x, mask), autograph=False
-        )
-        for name, mask in (("mixed", MIXED), ("right-padded", RIGHT_PADDED)):
-            try:
-                found[cell, name] = as_arrays(traced(tf.constant(X), tf.constant(mask)))
-            except LookupError as error:
-                found[cell, name] = str(error).rpartition(": ")[2].strip()
-    return found
-
-
-def test_a_gradient_penalty_in_a_graph_does_what_it_does_on_stock():
-    """Keras 2 answers from the slow loop. Keras 3 has no gradient for cuDNN's backward op."""
-    ours = penalties_in_a_graph()
-    device.assert_repeats(ours, on_stock(penalties_in_a_graph))
-    assert {isinstance(result, str) for result in ours.values()} == {HAS_KERAS_3}
 
 
 def per_example_gradients(layer, mask):

@@ -108,8 +108,7 @@ def test_one_trace_serves_random_masks_of_any_shape(cell):
         return with_gradients(lambda: layer(x, mask=mask), [x, *layer.trainable_weights])
 
     signature = [tf.TensorSpec([None, None, 2]), tf.TensorSpec([None, None], tf.bool)]
-    with slow_loop_poisoned():
-        traced = tf.function(run, signature, autograph=False).get_concrete_function()
+    traced = tf.function(run, signature, autograph=False)
     draws = np.random.RandomState(0)
     for seed in range(30):
         shape = draws.randint(1, 7, size=2)
@@ -119,7 +118,22 @@ def test_one_trace_serves_random_masks_of_any_shape(cell):
         )
         with on_the_slow_loop(layer):
             expected = run(*batch)
-        assert_cudnn_gave(traced(*batch), expected, batch[1])
+        with slow_loop_poisoned():
+            assert_cudnn_gave(traced(*batch), expected, batch[1])
+
+
+@any_mask
+@cells
+def test_an_eager_call_runs_cudnn_and_gives_a_graphs_values(cell):
+    x, mask = tf.constant(draw(*MIXED.shape, 2)), tf.constant(MIXED)
+    for options in ({}, {"go_backwards": True}, {"zero_output_for_mask": True}):
+        layer = built(cell, return_sequences=True, return_state=True, **options)
+
+        def run(layer=layer):
+            return with_gradients(lambda: layer(x, mask=mask), [x, *layer.trainable_weights])
+
+        with slow_loop_poisoned():
+            assert_cudnn_gave(run(), tf.function(run, autograph=False)(), options, 1e-6)
 
 
 @any_mask

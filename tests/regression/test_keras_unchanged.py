@@ -13,6 +13,7 @@ from keras_case import (
     MIXED,
     RIGHT_PADDED,
     as_arrays,
+    assert_cudnn_gave,
     built,
     draw,
     keras,
@@ -78,7 +79,8 @@ def oddly_shaped_masks():
 
 
 def test_masks_with_a_feature_axis_or_one_row():
-    np.testing.assert_equal(oddly_shaped_masks(), on_stock(oddly_shaped_masks))
+    """Stock runs these on the slow loop, and ours on cuDNN."""
+    assert_cudnn_gave(oddly_shaped_masks(), on_stock(oddly_shaped_masks), tolerance=1e-6)
 
 
 def save(path):
@@ -114,7 +116,9 @@ def ops_in_a_saved_model(path):
     return collections.Counter(node.op for function in functions for node in function.node_def)
 
 
+@pytest.mark.only_if(not HAS_KERAS_3)
 def test_a_saved_model_holds_no_rerouting(tmp_path):
+    """It may be loaded beside a cuDNN that corrupts masked batches."""
     ours = in_new_process(ops_in_a_saved_model, str(tmp_path / "ours"))
     assert ours["CudnnRNNV3"] > 0
     assert "TopKV2" not in ours
