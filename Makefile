@@ -3,16 +3,16 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-OPTIONS := CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC
+OPTIONS := CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC SCRIPT
 export $(OPTIONS)
-export KNOWN_VARIABLES := $(OPTIONS) DRY_RUN JSON PYTHON
+export KNOWN_VARIABLES := $(OPTIONS) DRY_RUN JSON PYTHON STOCK
 export GIVEN_VARIABLES := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
 option = $(if $($(2)),--$(1)="$$$(2)")
 ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
-.PHONY: help wheel wheels verify publish release serve matrix check test test-all clean bench bench-gpu lock variables tools dev-tools
+.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all clean bench bench-gpu lock variables tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -22,6 +22,7 @@ help: ## List the targets
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
 	@echo "             CHANNEL=stable|staging INDEX=folder|s3://bucket/prefix|URL PORT=8080"
 	@echo "             FROM=overlay|source ARCHS=sm_70,compute_80 BAZEL_ARGS= BAZELRC= DRY_RUN=1"
+	@echo "             SCRIPT=train.py STOCK=1"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
 	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE) $(FOR_BAZEL)
@@ -31,6 +32,9 @@ wheels: tools ## Build every row, going on past a failed one
 
 verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
 	@$(TFWHEEL) verify $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+
+simulate: tools ## Run SCRIPT=train.py on the simulated GPU; STOCK=1 for the official wheel
+	@$(TFWHEEL) simulate $(ROW) $(WITH_ENGINE) $(if $(filter-out 0,$(STOCK)),--stock) -- "$$SCRIPT"
 
 publish: tools ## Publish the verified wheels to INDEX, and write dist/release/
 	@$(TFWHEEL) publish $(ROW) $(call option,channel,CHANNEL) $(call option,index,INDEX)

@@ -1,7 +1,8 @@
-"""A training step and `import tensorflow`, on stock and on ours, side by side."""
+"""A training step, tracing and `import tensorflow`, on stock and on ours, side by side."""
 
 import json
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,6 +73,20 @@ def count_steps(bed: Testbed) -> Figure:
     return count_at_most("Copies to the host, any mask / stock's right-padded", most, least)
 
 
+def time_tracing(bed: Testbed) -> list[Figure]:
+    runner, script = bed.gpu or bed.simulated, resources.REGRESSION_SUITE / "tracing_time.py"
+    rounds = [
+        [figures_from(runner, python, script) for python in (bed.ours, bed.stock)] for _ in range(3)
+    ]
+    figures = []
+    for kind in rounds[0][0]:
+        ours, stock = (min(run[kind] for run in runs) for runs in zip(*rounds, strict=True))
+        figure = at_most(f"Tracing {kind} / stock", ours, stock, 1.5)
+        # Keras 3 exports each layer twice, for cuDNN and as a loop, and stock only once.
+        figures.append(replace(figure, target="", met=None) if "export" in kind else figure)
+    return figures
+
+
 def time_import(bed: Testbed) -> Figure:
     runner = bed.gpu or bed.simulated
     # The first round compiles the bytecode.
@@ -96,6 +111,8 @@ def main(target: Target, engine: EngineChoice, dist: Path, device: DeviceChoice)
     ) as bed:
         with console.step("Import TensorFlow, taking turns"):
             figures = [time_import(bed)]
+        with console.step("Trace a model, taking turns"):
+            figures += time_tracing(bed)
         if bed.gpu:
             figures += time_steps(bed, bed.gpu)
         else:

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # Added by tfwheel, under the Apache License 2.0.
-"""Says why TensorFlow's cuDNN RNNs fail on this machine, and what to do about it.
+"""Says why TensorFlow's cuDNN RNNs fail or are slow here, and what to do about it.
 
 One file, for Python 3.8 or later, that works on stock TensorFlow too. A child process gathers the
 facts, so that a crash in CUDA is one more fact.
@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import functools
+import inspect
 import json
 import math
 import os
@@ -18,6 +20,8 @@ import runpy
 import subprocess
 import sys
 import tempfile
+import traceback
+from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, NamedTuple
@@ -39,6 +43,224 @@ ARCHITECTURES_SINCE_2_18 = ["sm_60", "sm_70", "sm_80", "sm_89", "compute_90"]
 OTHER_ARCHITECTURE = "Install a wheel for another CUDA, or build one with FROM=source and ARCHS."
 # The first cuDNN for each generation of GPU, by compute capability.
 FIRST_CUDNN = {(8, 0): (8, 0), (9, 0): (8, 6), (10, 0): (9, 7)}
+
+
+# Watching a script's layers, in the child.
+
+
+class Route(NamedTuple):
+    """How one call of a layer ran, why, and what would put it on cuDNN."""
+
+    route: str
+    reason: str
+    remedy: str = ""
+
+
+CUDNN, LOOP, EITHER = "cuDNN", "slow loop", "either"
+ON_CUDNN = Route(CUDNN, "its options allow it")
+# On a tensor: the layer whose padded steps it holds, if they differ between a CPU and a GPU.
+PADDED_BY = "_tf_rnn_doctor_padded_by"
+
+
+def _option_against_cudnn(layer: Any) -> Route | None:
+    cell = layer.cell
+
+    def name(option: str) -> str:
+        function = getattr(cell, option)
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    # Each option's value, and the one that cuDNN needs.
+    options = {
+        "use_cudnn": (getattr(layer, "use_cudnn", "auto") and "auto", "auto"),
+        "recurrent_dropout": (cell.recurrent_dropout, 0),
+        "activation": (name("activation"), "tanh"),
+        "recurrent_activation": (name("recurrent_activation"), "sigmoid"),
+        "unroll": (bool(layer.unroll), False),
+        "use_bias": (bool(cell.use_bias), True),
+        "reset_after": (bool(getattr(cell, "reset_after", True)), True),
+    }
+    wrong = {option: pair for option, pair in options.items() if pair[0] != pair[1]}
+    given, needed = (", ".join(f"{k}={v[n]!r}" for k, v in wrong.items()) for n in (0, 1))
+    return Route(LOOP, given, f"Pass {needed}, if the model allows it.") if wrong else None
+
+
+def _mask_condition(is_keras_3: bool) -> Route | None:
+    """What keeps a batch that is not right-padded off cuDNN. Stock Keras 3 refuses it instead."""
+    ours = [module for name, module in list(sys.modules.items()) if name.endswith("cudnn_masking")]
+    start = "a batch with empty rows, left padding or gaps"
+    if not ours:
+        remedy = "Install tfwheel's wheel, or pad on the right."
+        return None if is_keras_3 else Route(LOOP, f"{start}, on stock Keras", remedy)
+    reason = getattr(ours[0], "_reason_not_to_compact", lambda: None)()
+    remedy = "Remove that cause, or pad on the right."
+    return Route(LOOP, f"{start}, while {reason}", remedy) if reason else None
+
+
+def _is_right_padded(mask: Any) -> bool:
+    return bool(mask.ndim == 2 and mask[:, :1].all() and (mask[:, :-1] >= mask[:, 1:]).all())
+
+
+class LayerWatcher:
+    """Sees each call of each Keras layer, and changes none of their results."""
+
+    def __init__(self, tf: Any, record: Record) -> None:
+        self._tf, self._layers, self._record = tf, tf.keras.layers, record
+        self._is_keras_3 = hasattr(tf.keras, "ops")
+        self._callbacks = import_module("tensorflow.python.framework.op_callbacks")
+        self._routes: dict[int, tuple[Any, list[Route]]] = {}
+        self._readers: dict[tuple[str, str], Facts] = {}
+
+    def start(self) -> None:
+        stock = self._layers.Layer.__call__
+
+        @functools.wraps(stock)
+        def watched(layer: Any, *positional: Any, **named: Any) -> Any:
+            return self._watch(layer, lambda: stock(layer, *positional, **named), positional, named)
+
+        vars(watched)["autograph_info__"] = None  # AutoGraph leaves it, and what it calls, alone.
+        self._layers.Layer.__call__ = watched
+
+    def _watch(self, layer: Any, call: Callable[[], Any], positional: Any, named: Facts) -> Any:
+        inputs = self._tensors_in([*positional, *named.values()])
+        if not inputs or self._is_only_building():
+            return call()
+        masks = [named.get("mask"), getattr(inputs[0], "_keras_mask", None)]
+        mask = next(iter(self._tensors_in(masks)), None)
+        source = next(filter(None, (getattr(each, PADDED_BY, None) for each in inputs)), None)
+        is_recurrent = isinstance(layer, (self._layers.RNN, self._layers.Bidirectional))
+        reads_padding = mask is None if is_recurrent else self._ignores_masks(layer)
+        if source and reads_padding:
+            found = {"name": layer.name, "kind": type(layer).__name__, "after": source}
+            self._readers[layer.name, source] = found
+            self._record(padding_readers=list(self._readers.values()))
+
+        if self._cell_kind(layer):
+            outputs, may_use_cudnn = self._watch_rnn(layer, call, inputs[0], mask)
+            repeats_on_a_cpu = not (layer.zero_output_for_mask or layer.go_backwards)
+            differs = may_use_cudnn and mask is not None and repeats_on_a_cpu
+            source = layer.name if differs else None
+        else:
+            outputs = call()
+            has_parts = len(list(layer._flatten_layers())) > 1
+            is_opaque = has_parts and not isinstance(layer, self._layers.TimeDistributed)
+            source = None if is_recurrent or reads_padding or is_opaque else source
+        for output in self._tensors_in(outputs)[:1]:
+            if source and output.shape.rank == 3:
+                setattr(output, PADDED_BY, source)
+        return outputs
+
+    def _tensors_in(self, values: Any) -> list[Any]:
+        """Keras 2's functional API calls layers on stand-ins, which are left out here."""
+        kinds = (self._tf.Tensor, self._tf.RaggedTensor, import_module("numpy").ndarray)
+        if isinstance(values, (list, tuple, dict)):
+            parts = values.values() if isinstance(values, dict) else values
+            return [tensor for part in parts for tensor in self._tensors_in(part)]
+        is_stand_in = type(values).__name__.endswith("KerasTensor")
+        return [values] if isinstance(values, kinds) and not is_stand_in else []
+
+    def _is_only_building(self) -> bool:
+        """Keras traces layers to learn their shapes, and to save them."""
+        if self._tf.executing_eagerly():
+            return False
+        graph = self._tf.compat.v1.get_default_graph()
+        while graph.building_function:
+            if re.search("scratch_graph|keras_graph", graph.name):
+                return True
+            graph = graph.outer_graph
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None)]
+        return any(re.search(r"saved_model\.save|\.export\.|\.lite\.", name) for name in modules)
+
+    def _ignores_masks(self, layer: Any) -> bool:
+        """A layer that holds others is judged by them."""
+        function = layer.function if isinstance(layer, self._layers.Lambda) else layer.call
+        with suppress(TypeError, ValueError):
+            if any(name.endswith("mask") for name in inspect.signature(function).parameters):
+                return False
+        return not layer.supports_masking and len(list(layer._flatten_layers())) == 1
+
+    def _cell_kind(self, layer: Any) -> str | None:
+        cell = getattr(layer, "cell", None) if isinstance(layer, self._layers.RNN) else None
+        names = [
+            kind.__name__ for each in getattr(cell, "cells", [cell]) for kind in type(each).mro()
+        ]
+        return next((name[:-4] for name in names if name in ("LSTMCell", "GRUCell")), None)
+
+    def _watch_rnn(
+        self, layer: Any, call: Callable[[], Any], x: Any, mask: Any
+    ) -> tuple[Any, bool]:
+        ops: list[str] = []
+
+        def note_op(op: Any, *_details: Any, **_more: Any) -> None:
+            ops.append(os.fsdecode(op))
+
+        self._callbacks.add_op_callback(note_op)
+        try:
+            outputs = call()
+        finally:
+            self._callbacks.remove_op_callback(note_op)
+        has_cudnn = any(op.startswith("CudnnRNN") for op in ops)
+        kind = self._cell_kind(layer)
+        if isinstance(layer, (self._layers.LSTM, self._layers.GRU)):
+            by_layer = _option_against_cudnn(layer)
+        else:
+            by_layer = Route(LOOP, f"it is an RNN of {kind}Cell", f"Use keras.layers.{kind}.")
+        by_mask = _mask_condition(self._is_keras_3) if mask is not None else None
+        certain = by_layer or self._setting_against_cudnn(has_cudnn)
+        if certain:
+            self._note(layer, certain)
+        elif not has_cudnn:
+            is_ragged = isinstance(x, self._tf.RaggedTensor)
+            cause = "its input is ragged" if is_ragged else "Keras declined this input or mask"
+            remedy = "Give it a padded batch, and a mask of [rows, steps]."
+            self._note(layer, by_mask or Route(LOOP, cause, remedy))
+        elif by_mask and not self._tf.executing_eagerly():
+            self._note_each_batch(layer, mask, by_mask)
+        else:
+            self._note(layer, ON_CUDNN)
+        return outputs, by_layer is None
+
+    def _setting_against_cudnn(self, has_cudnn: bool) -> Route | None:
+        """Keras 2 traces cuDNN's op even where it will not run."""
+        tf = self._tf
+        if not tf.config.list_logical_devices("GPU"):
+            return Route(LOOP, "there is no GPU", "See the other findings.")
+        if has_cudnn and self._is_keras_3:
+            return None
+        if not tf.compat.v1.executing_eagerly_outside_functions():
+            return Route(LOOP, "eager execution is off", "Remove disable_eager_execution().")
+        control_flow = import_module("tensorflow.python.ops.control_flow_util")
+        if control_flow.GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()):
+            return Route(LOOP, "jit_compile=True", "Pass jit_compile=False: XLA cannot call cuDNN.")
+        scope = import_module("tensorflow.python.eager.context").context().device_name
+        if not tf.executing_eagerly():
+            scope = tf.constant(0).device or scope
+        if "CPU" in scope and not self._is_keras_3:
+            return Route(LOOP, "it is placed on the CPU", "Remove the tf.device scope.")
+        return None
+
+    def _note_each_batch(self, layer: Any, mask: Any, otherwise: Route) -> None:
+        """Only Keras's own steps get the extra op. Any other graph might be exported."""
+        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
+        if not callers & {"run_step", "one_step_on_data"}:
+            self._note(layer, otherwise._replace(route=EITHER))
+            return
+
+        def note(mask: Any) -> None:
+            self._note(layer, ON_CUDNN if _is_right_padded(mask) else otherwise)
+
+        self._tf.numpy_function(note, [mask], [])
+
+    def _note(self, layer: Any, route: Route) -> None:
+        _, routes = self._routes.setdefault(id(layer), (layer, []))
+        if route not in routes:
+            routes.append(route)
+            self._record(layers=[self._summary(*pair) for pair in self._routes.values()])
+
+    def _summary(self, layer: Any, routes: list[Route]) -> Facts:
+        slowest = max(routes, key=lambda each: [CUDNN, EITHER, LOOP].index(each.route))
+        rest = "; other calls ran on cuDNN" if ON_CUDNN in routes and slowest != ON_CUDNN else ""
+        summary = slowest._replace(reason=slowest.reason + rest)
+        return {"name": layer.name, "kind": self._cell_kind(layer), **summary._asdict()}
 
 
 # Gathering facts, in the child.
@@ -146,6 +368,8 @@ def _run_script(tf: Any, argv: list[str], record: Record) -> None:
 
     context.set_memory_growth = watched
     sys.addaudithook(audit)
+    LayerWatcher(tf, record).start()
+    record(layers=[], padding_readers=[])
     sys.argv = argv
     sys.path.insert(0, str(Path(argv[0]).resolve().parent))
     try:
@@ -410,6 +634,22 @@ def _check_libdevice(facts: Facts) -> Iterator[Finding]:
     yield Finding("no-libdevice", f"CUDA's libdevice is missing. {users}.", f"{remedy}.", severity)
 
 
+def _check_layers(facts: Facts) -> Iterator[Finding]:
+    for layer in facts.get("layers", []) if facts["gpus"] else []:
+        if layer["route"] != CUDNN:
+            verb = "ran" if layer["route"] == LOOP else "may run"
+            cause = f"{layer['kind']} {layer['name']!r} {verb} on the slow loop: {layer['reason']}."
+            yield Finding("slow-loop", cause, layer["remedy"], "warning")
+    for reader in facts.get("padding_readers", []):
+        cause = (
+            f"{reader['kind']} {reader['name']!r} ignores the mask, and reads the padded steps of "
+            f"{reader['after']!r}. In a right-padded row those hold 0 on a GPU and the last output "
+            "on a CPU, so the model answers differently on each."
+        )
+        remedy = f"Pass zero_output_for_mask=True to {reader['after']!r}. It gives 0 on both."
+        yield Finding("padding-read", cause, remedy, "warning")
+
+
 def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
     if "import_error" in facts:
         cause = f"{sys.executable} cannot import TensorFlow. {facts['import_error']}"
@@ -426,6 +666,7 @@ def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
     for capability in dict.fromkeys(facts.get("compute_capabilities", [])):
         yield from _check_architecture(facts, capability)
     yield from _check_libdevice(facts)
+    yield from _check_layers(facts)
     if "late_growth" in facts:
         cause = f"Memory growth is set after the GPU has started: {facts['late_growth']}."
         remedy = f"Move that line above the first tensor or layer, or export {GROWTH}=true."
@@ -450,6 +691,11 @@ def describe(facts: Facts, findings: list[Finding]) -> Iterator[str]:
         for patch in facts["patches"] or ["none"]:
             yield f"Patch       {patch}"
         yield f"Tiny LSTM   {facts['lstm'] if facts['lstm'] in ('ok', 'not run') else 'failed'}"
+    if facts.get("layers") == []:
+        yield "Layer       The script ran no LSTM or GRU."
+    for layer in facts.get("layers", []):
+        route = "cuDNN, or the slow loop" if layer["route"] == EITHER else layer["route"]
+        yield f"Layer       {layer['name']} ({layer['kind']}): {route}: {layer['reason']}"
     for finding in findings:
         yield f"\n{finding.severity.upper()}: {finding.cause}\n  {finding.remedy}"
     if not findings:

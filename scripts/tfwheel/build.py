@@ -13,7 +13,7 @@ from tfwheel.fetch.source import fetch_source
 from tfwheel.fetch.source_tools import SourceTools
 from tfwheel.files import sha256_of
 from tfwheel.matrix import Pin, Row, Target
-from tfwheel.pack import DOCTOR, Changes, Wheel, pack
+from tfwheel.pack import DOCTOR, DOCTOR_IN_KERAS, Changes, Wheel, pack
 from tfwheel.patch import patch_kernel, patch_wheel_files
 from tfwheel.patch.plan import Plan, plan_for
 from tfwheel.patch.series import Patch
@@ -85,16 +85,21 @@ def _pack_keras(plan: Plan, folder: Path, cache: Cache) -> Wheel:
     official = download_wheel(row.keras, cache)
     tree = patch_wheel_files(official, plan.keras, cache)
     changes = Changes(trees=[tree], inputs=[row.keras, *_overlay_files(plan.keras)])
-    changes = _as_the_main_wheel(changes, row, []) if row.windows else changes
+    if row.windows:
+        changes = _as_the_main_wheel(changes, row, [])
+    elif row.has_keras_3:  # Which may be installed alone.
+        changes = _with_the_doctor(changes, DOCTOR_IN_KERAS)
     return pack(row, official, changes, folder, cache)
 
 
 def _as_the_main_wheel(changes: Changes, row: Row, pins: list[str]) -> Changes:
     """The wheel that users ask for carries the row's requirements, and the doctor."""
+    return replace(_with_the_doctor(changes, DOCTOR), require=[*row.require, *pins], drop=row.drop)
+
+
+def _with_the_doctor(changes: Changes, module: str) -> Changes:
     inputs = [*changes.inputs, *_overlay_files([], f"{DOCTOR}.py")]
-    return replace(
-        changes, inputs=inputs, doctor=True, require=[*row.require, *pins], drop=row.drop
-    )
+    return replace(changes, inputs=inputs, doctor=module)
 
 
 def _compile_inputs(target: Target) -> list[Pin]:

@@ -21,7 +21,7 @@ KINDS = {
     **dict.fromkeys(
         ["conda", "sdks", "trees", "objects", "libraries", "simulators", "gpu-code"], False
     ),
-    **dict.fromkeys(["scratch", "logs", "notes"], False),
+    **dict.fromkeys(["installations", "scratch", "logs", "notes"], False),
 }
 
 

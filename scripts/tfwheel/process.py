@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -85,6 +86,20 @@ def run(
     if not finished.ok and "no space left on device" in finished.output.lower():
         raise DiskFullError
     return finished
+
+
+def run_attached(argv: Argv, env: Mapping[str, str]) -> int:
+    """Run a user's program on our own terminal. Returns its exit status as a shell would."""
+    with subprocess.Popen(argv, env=env) as child:
+        # The terminal sends Ctrl-C to the child too, and it may want to handle that.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        on_terminate = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+        try:
+            status = child.wait()
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
+            signal.signal(signal.SIGTERM, on_terminate)
+    return 128 - status if status < 0 else status
 
 
 def read_secretly(argv: Argv) -> str:

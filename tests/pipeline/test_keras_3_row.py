@@ -1,9 +1,11 @@
 """The 12.5 row's Keras, which differs most from the default row's."""
 
+from zipfile import ZipFile
+
 from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.fetch import fetch
-from tfwheel.manifest import read_fixes
+from tfwheel.manifest import read_dist_info, read_fixes
 from tfwheel.matrix import Target, load_matrix
 from tfwheel.verify.checks import check_coverage
 from tfwheel.verify.suite import run_suite, suite_options
@@ -13,7 +15,10 @@ from tfwheel.verify.testbed import set_up
 def test_its_keras_tests_pass_on_ours_and_fail_on_stock(engine, cache, tmp_path):
     target = Target.select(load_matrix(resources.MATRIX), "12.5")
     wheels = [built.path for built in build(target, dist=tmp_path, engine=engine, cache=cache)]
-    options = [*suite_options(read_fixes(wheels)), "-k", "test_keras"]
+    with ZipFile(wheels[1]) as keras:  # It may be installed alone.
+        assert b"def main" in keras.read("keras_rnn_doctor.py")
+    assert b"tf-rnn-doctor = keras_rnn_doctor:main" in read_dist_info(wheels[1], "entry_points.txt")
+    options = [*suite_options(read_fixes(wheels)), "-k", "test_keras or test_doctor_layers"]
     inputs = fetch(target, cache)
     with set_up(target, wheels, inputs, real_gpu=False, engine=engine, cache=cache) as bed:
         runs = [

@@ -30,14 +30,14 @@ def start(*arguments, cache, cwd=None, command=TFWHEEL, **extra):
     )
 
 
-def finish(child):
+def finish(child, traceback_is_fine=False):
     output = child.communicate()[0]
-    assert "Traceback" not in output, output
+    assert traceback_is_fine or "Traceback" not in output, output
     return subprocess.CompletedProcess(child.args, child.returncode, output)
 
 
-def tfwheel(*arguments, **options):
-    return finish(start(*arguments, **options))
+def tfwheel(*arguments, traceback_is_fine=False, **options):
+    return finish(start(*arguments, **options), traceback_is_fine)
 
 
 def succeeded(result):

@@ -22,22 +22,26 @@ from tfwheel.cli.patches import patches_command
 from tfwheel.cli.promote import promote_command
 from tfwheel.cli.publish import publish_command
 from tfwheel.cli.serve import serve_command
+from tfwheel.cli.simulate import simulate_command
 from tfwheel.cli.verify import verify_command
 from tfwheel.cli.yank import yank_command
 from tfwheel.errors import DiskFullError, TfwheelError, UsageError, from_os_error
+
+USING_THE_CACHE = ("build", "verify", "simulate", "publish", "promote", "index", "serve")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.pass_context
 def tfwheel(context: click.Context) -> None:
     """Build, test and publish TensorFlow GPU wheels with working cuDNN RNNs."""
-    if context.invoked_subcommand in ("build", "verify", "publish", "promote", "index", "serve"):
+    if context.invoked_subcommand in USING_THE_CACHE:
         context.with_resource(mark_in_use(Cache.for_user()))
 
 
 for command in (
     build_command,
     verify_command,
+    simulate_command,
     publish_command,
     promote_command,
     yank_command,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tfwheel.errors import UsageError, describe_invalid
@@ -121,6 +122,10 @@ class Row(Model):
         if self.windows and not self.keras:
             raise ValueError("a row with `windows` needs `keras`")
         return self
+
+    @property
+    def has_keras_3(self) -> bool:
+        return self.keras is not None and Version(self.keras.version).major >= 3
 
     @property
     def selector(self) -> str:

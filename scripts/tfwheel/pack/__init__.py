@@ -23,6 +23,8 @@ from tfwheel.patch import Tree
 # The loader patch looks for the library here.
 LIBRARY_FOLDER = "tensorflow/_tfwheel"
 DOCTOR = "tf_rnn_doctor"
+# Its name in a Keras wheel that our TensorFlow may be beside, so that neither removes the other's.
+DOCTOR_IN_KERAS = "keras_rnn_doctor"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,8 @@ class Changes:
     # What was compiled, and how.
     compiled: Tree | None = None
     commands: tuple[tuple[str, ...], ...] = ()
-    doctor: bool = False
+    # The module that tf-rnn-doctor is installed as, if it is.
+    doctor: str | None = None
     require: Sequence[str] = ()
     drop: Sequence[str] = ()
 
@@ -72,9 +75,9 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
     if library:
         files[f"{LIBRARY_FOLDER}/{library.name}"] = library.read_bytes()
     if changes.doctor:
-        files[f"{DOCTOR}.py"] = resources.overlay_file(f"{DOCTOR}.py")
+        files[f"{changes.doctor}.py"] = resources.overlay_file(f"{DOCTOR}.py")
         dist_info["entry_points.txt"] = add_console_script(
-            original.get("entry_points.txt", b""), f"tf-rnn-doctor = {DOCTOR}:main"
+            original.get("entry_points.txt", b""), f"tf-rnn-doctor = {changes.doctor}:main"
         )
     dist_info |= describe_changes(
         repack,

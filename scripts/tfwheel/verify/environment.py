@@ -15,12 +15,18 @@ from tfwheel.files import key_of
 from tfwheel.matrix import Target
 
 TEST_TOOLS = ("pytest", "pytest-xdist")
+EXPORT_TOOLS = ("ai-edge-litert", "onnxruntime", "tf2onnx>=1.17")
 
 
 def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:
     finished = run_uv(cache, *argv)
     if not finished.ok:
         raise VerifyError(f"Could not {purpose}:\n{without_credentials(finished.tail())}")
+
+
+def tools_for_tests(target: Target) -> list[str]:
+    """pytest, and what converts and runs a model that Keras 3 has exported."""
+    return [*TEST_TOOLS, *(EXPORT_TOOLS if target.row.has_keras_3 else ())]
 
 
 def create_environment(
@@ -37,20 +43,46 @@ def create_environment(
     shutil.rmtree(folder / "uv-cache")
     # Pinned, or uv would settle a conflict with the test tools by taking another TensorFlow.
     pins = ["==".join(wheel.name.split("-")[:2]) for wheel in wheels]
-    _uv(cache, "install its dependencies", *install, *pins, *requirements, *TEST_TOOLS)
+    _uv(cache, "install its dependencies", *install, *pins, *requirements)
     _uv(cache, "satisfy its requirements", "pip", "check", "--python", inside)
     return inside
 
 
-def stock_python(target: Target, inputs: Inputs, cache: Cache) -> Path:
-    wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel])]
+def _kept(
+    kind: str,
+    title: str,
+    target: Target,
+    wheels: Sequence[Path],
+    extra: Sequence[str],
+    cache: Cache,
+) -> Path:
+    """The interpreter of an environment that stays in the cache, and that nothing may change."""
     # Without the upper bounds that we add, an old release no longer starts.
-    requirements = ["tensorflow", *(text for text in target.row.require if "extra" not in text)]
+    bounds = [text for text in target.row.require if "extra" not in text]
+    requirements = ["tensorflow", *bounds, *tools_for_tests(target), *extra]
 
     def make(folder: Path) -> None:
-        with console.step("Install the stock wheel"):
+        with console.step(title):
             create_environment(folder, target.python, wheels, requirements, cache)
 
     base = python_interpreter(target.python, cache)
-    key = key_of([wheel.parent.name for wheel in wheels], str(base), requirements, TEST_TOOLS)
-    return cache.entry("environments", key, make) / "bin" / "python"
+    key = key_of([cache.sha256(wheel) for wheel in wheels], str(base), requirements)
+    return cache.entry(kind, key, make) / "bin" / "python"
+
+
+def stock_python(target: Target, inputs: Inputs, cache: Cache, extra: Sequence[str] = ()) -> Path:
+    wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel])]
+    return _kept("environments", "Install the stock wheel", target, wheels, extra, cache)
+
+
+def our_python(
+    target: Target, wheels: Sequence[Path], inputs: Inputs, cache: Cache, extra: Sequence[str] = ()
+) -> Path:
+    """Each new build leaves another of these, so they are of a kind that `clean` removes."""
+    wheels = installed_with(target, wheels, inputs)
+    return _kept("installations", "Install our wheel", target, wheels, extra, cache)
+
+
+def installed_with(target: Target, wheels: Sequence[Path], inputs: Inputs) -> list[Path]:
+    """The Windows row's Keras is tested beside the Linux build of the same TensorFlow."""
+    return [*wheels, *[inputs.official_wheel] * bool(target.row.windows)]

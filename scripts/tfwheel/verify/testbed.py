@@ -11,7 +11,12 @@ from tfwheel.compile.engine import Engine
 from tfwheel.fetch import Inputs
 from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
-from tfwheel.verify.environment import create_environment, stock_python
+from tfwheel.verify.environment import (
+    create_environment,
+    installed_with,
+    stock_python,
+    tools_for_tests,
+)
 from tfwheel.verify.gpu import code_cache, compiler_requirement, gpu_settings, rehearsal_settings
 from tfwheel.verify.runner import Device, Runner
 from tfwheel.verify.simulator import build_simulator, simulator_environment
@@ -48,9 +53,8 @@ def set_up(
     with cache.scratch(f"verify-{target.row.stack}-py{target.python}") as scratch:
         with console.step("Install the wheel into a clean environment"):
             for_gpu = [read_manifest(wheels[0]).requirement, compiler_requirement(target)]
-            needs = for_gpu if real_gpu else ["tensorflow"]
-            # The Windows row's Keras is tested beside the Linux build of the same TensorFlow.
-            wheels = [*wheels, inputs.official_wheel] if target.row.windows else wheels
+            needs = [*(for_gpu if real_gpu else ["tensorflow"]), *tools_for_tests(target)]
+            wheels = installed_with(target, wheels, inputs)
             ours = create_environment(scratch / "env", target.python, wheels, needs, cache)
 
         def runner(device: Device, settings: dict[str, str], *writable: Path) -> Runner:
