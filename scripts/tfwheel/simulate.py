@@ -15,8 +15,8 @@ class Simulation:
     status: int
     forward_calls: int
     backward_calls: int
-    # Why the simulator ended the script, if it did.
-    stopped_by: str | None
+    # What a script that failed needed, if the simulator lacks it.
+    not_simulated: str | None
 
 
 def simulate(python: Path, argv: Sequence[str], simulator: Path, cache: Cache) -> Simulation:
@@ -35,9 +35,11 @@ def simulate(python: Path, argv: Sequence[str], simulator: Path, cache: Cache) -
         status = process.run_attached([python, *argv], environment)
         events = [line.partition(" ") for line in journal.read_text(errors="replace").splitlines()]
     kinds = [kind for kind, _, _ in events]
+    lacking = [detail for kind, _, detail in events if kind == "stopped"]
+    lacking += [f"{op} with channels first" for kind, _, op in events if kind == "channels-first"]
     return Simulation(
         status=status,
         forward_calls=kinds.count("forward"),
         backward_calls=kinds.count("backward"),
-        stopped_by=next((detail for kind, _, detail in events if kind == "stopped"), None),
+        not_simulated=lacking[0] if lacking and status else None,
     )

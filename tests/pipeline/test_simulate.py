@@ -55,12 +55,33 @@ def test_the_script_gets_its_arguments_and_gives_its_status(end, status, simulat
     assert (result.returncode, calls_in(result.stdout)) == (status, (0, 0))
 
 
-def test_an_op_that_is_not_simulated_is_named(simulate, tmp_path):
-    square = "tf.function(tf.square, jit_compile=True)(tf.ones(3))"
-    (tmp_path / "xla.py").write_text(f"import tensorflow as tf\n{square}")
-    result = simulate(tmp_path / "xla.py")
-    assert result.returncode == 134
-    assert "needs something that is not simulated" in result.stdout
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("tf.function(tf.square, jit_compile=True)(tf.ones(3))", "not simulated: "),
+        (
+            "tf.nn.max_pool1d(tf.ones([1, 4, 4]), 2, 2, 'VALID', 'NCW')",
+            "not simulated: MaxPool with channels first",
+        ),
+    ],
+)
+def test_an_op_that_is_not_simulated_is_named(line, named, simulate, tmp_path):
+    (tmp_path / "job.py").write_text(f"import tensorflow as tf\n{line}")
+    result = simulate(tmp_path / "job.py", traceback_is_fine=True)
+    assert result.returncode != 0
+    assert f"The script needs something that is {named}" in result.stdout
+
+
+def test_a_convolution_in_a_graph_runs(simulate, tmp_path):
+    lines = [
+        "import tensorflow as tf",
+        "layers = tf.keras.layers",
+        "model = tf.keras.Sequential([layers.Conv1D(4, 2), layers.MaxPool1D(), layers.GRU(1)])",
+        "model.compile('adam', 'mse')",
+        "model.fit(tf.ones([2, 8, 4]), tf.ones([2, 1]))",
+    ]
+    (tmp_path / "job.py").write_text("\n".join(lines))
+    assert calls_in(succeeded(simulate(tmp_path / "job.py"))) == (1, 1)
 
 
 def test_slips_are_refused_before_anything_is_built(tmp_path):

@@ -35,9 +35,9 @@ def _check(script: str, packages: tuple[str, ...]) -> None:
 
 
 def _report(result: Simulation) -> None:
-    if result.stopped_by:
+    if result.not_simulated:
         console.note(
-            f"\nThe script needs something that is not simulated: {result.stopped_by}.\n"
+            f"\nThe script needs something that is not simulated: {result.not_simulated}.\n"
             "That is a limit of the simulator, and says nothing of a real GPU. If the script asks "
             "for jit_compile=True, turn it off. Else put that op under `with tf.device('CPU')`.",
             style="red",

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/journal.h"
 #include "common/switches.h"
 #include "tensorflow/core/framework/kernel_def_util.h"
 #include "tensorflow/core/framework/op_kernel.h"
@@ -62,6 +63,14 @@ class CompileThenCompute : public tf::OpKernel {
   const std::unique_ptr<tf::OpKernel> gpu_, cpu_;
 };
 
+// Most of the CPU's kernels for these refuse that layout.
+bool SlidesOverChannelsFirst(const tf::NodeDef& node) {
+  const bool slides = node.op().find("Conv") != std::string::npos ||
+                      node.op().find("Pool") != std::string::npos;
+  const tf::AttrValue* format = tf::AttrSlice(node).Find("data_format");
+  return slides && format && format->s().rfind("NC", 0) == 0;
+}
+
 class PreferCpuFactory : public Factory {
  public:
   PreferCpuFactory(Registrations cpu, std::unique_ptr<Factory> gpu,
@@ -78,6 +87,9 @@ class PreferCpuFactory : public Factory {
     if (Tracing()) {
       std::fprintf(stderr, "simulated GPU: kernel %s is %s\n", op,
                    cpu ? cpu->kernel_class_name.c_str() : "the GPU's own");
+    }
+    if (cpu && SlidesOverChannelsFirst(context->def())) {
+      WriteToJournal("channels-first", op);
     }
     if (cpu && is_generated_ && BoolSwitch("SIMGPU_COMPILE_KERNELS")) {
       return new CompileThenCompute(context, *gpu_, *cpu->factory);

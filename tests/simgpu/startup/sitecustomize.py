@@ -1,6 +1,6 @@
-"""Under `tfwheel simulate`, turns off the XLA that Keras uses beside a GPU without being asked.
+"""Under `tfwheel simulate`, turns off the defaults that the simulated GPU cannot run.
 
-The simulated GPU cannot run what XLA compiles. A script's own jit_compile=True is left alone.
+What a script asks for itself, such as jit_compile=True, is left alone.
 """
 
 from __future__ import annotations
@@ -24,7 +24,13 @@ def _never_choose_xla(module: Any) -> None:
             kind._resolve_auto_jit_compile = lambda _: False  # type: ignore[attr-defined]
 
 
+def _keep_channels_last(tf: Any) -> None:
+    """Grappler moves them first for a GPU, and the CPU kernels that stand in refuse that."""
+    tf.config.optimizer.set_experimental_options({"layout_optimizer": False})
+
+
 AFTER_IMPORT = {
+    "tensorflow": _keep_channels_last,
     "keras.optimizers.optimizer_experimental.optimizer": _optimize_without_xla,
     "keras.src.optimizers.optimizer": _optimize_without_xla,
     "keras.src.trainers.trainer": _never_choose_xla,
