@@ -155,8 +155,11 @@ class LayerWatcher:
         if isinstance(values, (list, tuple, dict)):
             parts = values.values() if isinstance(values, dict) else values
             return [tensor for part in parts for tensor in self._tensors_in(part)]
-        is_stand_in = type(values).__name__.endswith("KerasTensor")
-        return [values] if isinstance(values, kinds) and not is_stand_in else []
+        if not isinstance(values, kinds) or type(values).__name__.endswith("KerasTensor"):
+            return []
+        # In 2.3 the stand-ins are tensors of one shared graph.
+        graph = getattr(values, "graph", None)
+        return [] if getattr(graph, "name", "") == "keras_graph" else [values]
 
     def _is_only_building(self) -> bool:
         """Keras traces layers to learn their shapes, and to save them."""
