@@ -60,6 +60,7 @@ CUDNN, LOOP, EITHER = "cuDNN", "slow loop", "either"
 ON_CUDNN = Route(CUDNN, "its options allow it")
 # On a tensor: the layer whose padded steps it holds, if they differ between a CPU and a GPU.
 PADDED_BY = "_tf_rnn_doctor_padded_by"
+SAVERS = ("tensorflow.python.saved_model.save", "tensorflow.lite.", "keras.src.export.", "tf2onnx.")
 
 
 def _option_against_cudnn(layer: Any) -> Route | None:
@@ -145,7 +146,7 @@ class LayerWatcher:
             is_opaque = has_parts and not isinstance(layer, self._layers.TimeDistributed)
             source = None if is_recurrent or reads_padding or is_opaque else source
         for output in self._tensors_in(outputs)[:1]:
-            if source and output.shape.rank == 3:
+            if source and getattr(output.shape, "rank", None) == 3:
                 setattr(output, PADDED_BY, source)
         return outputs
 
@@ -170,8 +171,8 @@ class LayerWatcher:
             if re.search("scratch_graph|keras_graph", graph.name):
                 return True
             graph = graph.outer_graph
-        modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None)]
-        return any(re.search(r"saved_model\.save|\.export\.|\.lite\.", name) for name in modules)
+        modules = [str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(None)]
+        return any(name.startswith(SAVERS) for name in modules)
 
     def _ignores_masks(self, layer: Any) -> bool:
         """A layer that holds others is judged by them."""

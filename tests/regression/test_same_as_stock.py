@@ -1,7 +1,10 @@
 """Batches without an empty row cost and give exactly what they do on stock."""
 
+import functools
+
 import numpy as np
 import pytest
+import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 import device
@@ -17,9 +20,19 @@ def results():
     ]
 
 
+def gradients_of(case, arguments, seeds):
+    return case.queue(arguments, seeds)[1]
+
+
 def device_operations():
-    cases = [Case(lengths, layers=2) for lengths in ([5, 1], [4, 4])]
-    return [device.device_operations_of(case.forward_and_backward) for case in cases]
+    """Of a forward and a backward pass: eagerly, and in a graph."""
+    eager, traced = [], []
+    for case in (Case(lengths, layers=2) for lengths in ([5, 1], [4, 4])):
+        eager.append(device.device_operations_of(case.forward_and_backward))
+        step = tf.function(functools.partial(gradients_of, case), autograph=False)
+        given = case.arguments(), case.seeds()
+        traced.append(device.device_operations_of(functools.partial(step, *given)))
+    return eager, traced
 
 
 def preferred_rnn_kernels():
@@ -37,8 +50,10 @@ def test_results_are_bit_identical():
 
 
 @pytest.mark.simulated_only
-def test_no_device_call_is_added():
-    assert device_operations() == on_stock(device_operations)
+def test_no_device_call_is_added_but_an_eager_copy_of_the_reserve_space(kernel_fixes):
+    (eager, traced), (stock_eager, stock_traced) = device_operations(), on_stock(device_operations)
+    copies = "tensorflow/0017-repeated-backward" in kernel_fixes
+    assert (eager, traced) == ([count + copies for count in stock_eager], stock_traced)
 
 
 @pytest.mark.needs("overlay/0001-load-patched-kernels")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from tfwheel import console
 from tfwheel.cache import Cache
@@ -11,10 +12,23 @@ from tfwheel.errors import VerifyError
 from tfwheel.fetch import Inputs
 from tfwheel.manifest import read_fixes
 from tfwheel.matrix import Pin, Target
-from tfwheel.report import Report
+from tfwheel.process import in_parallel
+from tfwheel.report import Report, Result, SuiteRun
 from tfwheel.verify.checks import check_coverage, check_device, check_kernels, check_platform_tag
 from tfwheel.verify.suite import run_suite, suite_options
-from tfwheel.verify.testbed import set_up
+from tfwheel.verify.testbed import Testbed, set_up
+
+
+def _run_suites(bed: Testbed, options: Sequence[str]) -> list[SuiteRun]:
+    runs = []
+    if bed.gpu:
+        with console.step("Test our wheel on the GPU"):
+            runs.append(run_suite(bed.ours, "patched", bed.gpu, options))
+    with console.step("Test our wheel on the simulated GPU"):
+        runs.append(run_suite(bed.ours, "patched", bed.simulated, options))
+    with console.step("Show the faults on the stock wheel, on the simulated GPU"):
+        runs.append(run_suite(bed.stock, "stock", bed.simulated, options))
+    return runs
 
 
 def verify(
@@ -32,19 +46,17 @@ def verify(
     tested = digests()
     patches = read_fixes(wheels)
     options = suite_options(patches)
-    runs = []
+
+    def audit() -> Result:
+        with console.step("Check the whole wheel with auditwheel"):
+            return check_platform_tag(wheels[0], cache)
+
     with set_up(target, wheels, inputs, real_gpu=real_gpu, engine=engine, cache=cache) as bed:
         device, facts = check_device(bed.ours, bed.gpu or bed.simulated)
-        with console.step("Check the whole wheel with auditwheel"):
-            platform_tag = check_platform_tag(wheels[0], cache)
         kernels = check_kernels(target.row, wheels[0], cache)
-        if bed.gpu:
-            with console.step("Test our wheel on the GPU"):
-                runs.append(run_suite(bed.ours, "patched", bed.gpu, options))
-        with console.step("Test our wheel on the simulated GPU"):
-            runs.append(run_suite(bed.ours, "patched", bed.simulated, options))
-        with console.step("Show the faults on the stock wheel, on the simulated GPU"):
-            runs.append(run_suite(bed.stock, "stock", bed.simulated, options))
+        # Side by side, because auditwheel keeps one core busy for minutes.
+        results: list[Any] = in_parallel([audit, lambda: _run_suites(bed, options)])
+        platform_tag, runs = results
     if digests() != tested:
         raise VerifyError("A wheel was rebuilt while it was being tested.", "Verify it again.")
     return Report(
