@@ -12,6 +12,7 @@ For token ids, pad before `Embedding(..., mask_zero=True)`, keeping 0 for the pa
     ids = ids.to_tensor()"""
 
 
-def refuse(sequences: Any) -> None:
-    if hasattr(sequences, "row_lengths"):
+def refuse(layer: Any, sequences: Any) -> None:
+    """A subclass with its own `call` may pad the input itself."""
+    if hasattr(sequences, "row_lengths") and type(layer).call.__module__.startswith("keras."):
         raise ValueError(ADVICE)

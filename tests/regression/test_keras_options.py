@@ -106,3 +106,12 @@ def test_ragged_input_is_refused_with_a_line_that_works(cell):
     for unbuilt in (getattr(layers, cell)(3), layers.Bidirectional(getattr(layers, cell)(3))):
         with pytest.raises(ValueError, match="to_tensor"):
             unbuilt(wholly_ragged)
+
+
+def test_a_subclass_that_pads_ragged_input_itself_still_runs():
+    class Padding(layers.GRU):
+        def call(self, sequences):
+            mask = tf.sequence_mask(sequences.row_lengths())
+            return super().call(sequences.to_tensor(), mask=mask)
+
+    assert Padding(3)(tf.RaggedTensor.from_row_lengths(draw(4, 2), [3, 1])).shape == (2, 3)
