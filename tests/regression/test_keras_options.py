@@ -110,7 +110,7 @@ def test_ragged_input_is_refused_with_a_line_that_works(cell):
 
 def test_a_subclass_that_pads_ragged_input_itself_still_runs():
     class Padding(layers.GRU):
-        def call(self, sequences):
+        def call(self, sequences, initial_state=None):
             mask = tf.sequence_mask(sequences.row_lengths())
             return super().call(sequences.to_tensor(), mask=mask)
 
