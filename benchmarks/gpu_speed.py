@@ -2,7 +2,6 @@
 
 import json
 import statistics
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,9 +80,7 @@ def time_tracing(bed: Testbed) -> list[Figure]:
     figures = []
     for kind in rounds[0][0]:
         ours, stock = (min(run[kind] for run in runs) for runs in zip(*rounds, strict=True))
-        figure = at_most(f"Tracing {kind} / stock", ours, stock, 1.5)
-        # Keras 3 exports each layer twice, for cuDNN and as a loop, and stock only once.
-        figures.append(replace(figure, target="", met=None) if "export" in kind else figure)
+        figures.append(at_most(f"Tracing {kind} / stock", ours, stock, 1.5))
     return figures
 
 

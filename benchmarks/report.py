@@ -14,7 +14,7 @@ class Figure:
     measured: str
     result: str
     target: str
-    met: bool | None  # None if there is no target.
+    met: bool
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -39,6 +39,6 @@ def show(figures: Sequence[Figure]) -> None:
     """A missed target is shown, not raised: timings on a shared machine are not a test."""
     table = Table("", "Measured", "Result", "Target", "")
     for figure in figures:
-        verdict = {True: "met", False: "MISSED", None: ""}[figure.met]
+        verdict = "met" if figure.met else "MISSED"
         table.add_row(figure.name, figure.measured, figure.result, figure.target, verdict)
     Console(width=120, markup=False).print(table)
