@@ -3,12 +3,12 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-OPTIONS := CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC SCRIPT
+OPTIONS := TF KERAS RELEASES CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC SCRIPT
 export $(OPTIONS)
 export KNOWN_VARIABLES := $(OPTIONS) DRY_RUN JSON PYTHON STOCK
 export GIVEN_VARIABLES := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
 option = $(if $($(2)),--$(1)="$$$(2)")
-ROW = $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
+BUILD = $(call option,tf,TF) $(call option,keras,KERAS) $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
@@ -18,34 +18,34 @@ FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(ca
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo "  Variables: CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
+	@echo "  Variables: TF=2.19 KERAS=3.10 CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
 	@echo "             CHANNEL=stable|staging INDEX=folder|s3://bucket/prefix|URL PORT=8080"
 	@echo "             FROM=overlay|source ARCHS=sm_70,compute_80 BAZEL_ARGS= BAZELRC= DRY_RUN=1"
 	@echo "             SCRIPT=train.py STOCK=1"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
-	@$(TFWHEEL) build $(ROW) $(WITH_ENGINE) $(FOR_BAZEL)
+	@$(TFWHEEL) build $(BUILD) $(WITH_ENGINE) $(FOR_BAZEL)
 
-wheels: tools ## Build every row, going on past a failed one
+wheels: tools ## Build every release, going on past a failed one
 	@$(TFWHEEL) build --all $(call option,dist,DIST) $(WITH_ENGINE)
 
 verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
-	@$(TFWHEEL) verify $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+	@$(TFWHEEL) verify $(BUILD) $(WITH_ENGINE) $(call option,device,DEVICE)
 
 simulate: tools ## Run SCRIPT=train.py on the simulated GPU; STOCK=1 for the official wheel
-	@$(TFWHEEL) simulate $(ROW) $(WITH_ENGINE) $(if $(filter-out 0,$(STOCK)),--stock) -- "$$SCRIPT"
+	@$(TFWHEEL) simulate $(BUILD) $(WITH_ENGINE) $(if $(filter-out 0,$(STOCK)),--stock) -- "$$SCRIPT"
 
 publish: tools ## Publish the verified wheels to INDEX, and write dist/release/
-	@$(TFWHEEL) publish $(ROW) $(call option,channel,CHANNEL) $(call option,index,INDEX)
+	@$(TFWHEEL) publish $(BUILD) $(call option,channel,CHANNEL) $(call option,index,INDEX)
 
 release: wheel verify publish ## Build, verify and publish
 
 serve: tools ## Serve the index on loopback, behind a password
 	@$(TFWHEEL) serve $(call option,dist,DIST) $(call option,index,INDEX) $(call option,port,PORT)
 
-matrix: tools ## Show the rows and their patches; JSON=1 for CI
-	@$(TFWHEEL) matrix $(if $(JSON),--json)
+matrix: tools ## Show the releases; JSON=1 RELEASES=all for CI
+	@$(TFWHEEL) matrix $(if $(JSON),--json) $(call option,releases,RELEASES)
 
 check: dev-tools ## Lint, types and unit tests, in about a minute
 	$(VENV) -m ruff check .
@@ -56,16 +56,16 @@ check: dev-tools ## Lint, types and unit tests, in about a minute
 test: check wheel verify ## Build the wheel and run every test
 	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not all_rows"
 
-test-all: dev-tools wheels ## Verify every row: stock fails, ours passes
+test-all: dev-tools wheels ## Verify every release: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
 	$(VENV) -m pytest -q tests/pipeline -m all_rows
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
-	@$(VENV) benchmarks/build_speed.py $(call option,cuda,CUDA) $(WITH_ENGINE)
+	@$(VENV) benchmarks/build_speed.py $(call option,tf,TF) $(call option,cuda,CUDA) $(WITH_ENGINE)
 	@$(VENV) benchmarks/publish_speed.py
 
 bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
-	@$(VENV) benchmarks/gpu_speed.py $(ROW) $(WITH_ENGINE) $(call option,device,DEVICE)
+	@$(VENV) benchmarks/gpu_speed.py $(BUILD) $(WITH_ENGINE) $(call option,device,DEVICE)
 
 clean: tools ## Report and free cache space, keeping the downloads
 	@$(TFWHEEL) clean

@@ -42,7 +42,7 @@ def bare_compile(
     steps = []
     for index, source in enumerate(sources):
         (out := scratch / f"bare{index}").mkdir(exist_ok=True)
-        argv = compile_command(source, target.row, tree)
+        argv = compile_command(source, target.tensorflow.compile, tree)
         steps.append(partial(run_clang, host, source, argv, mounts, out))
     return seconds(lambda: in_parallel(steps))
 
@@ -59,15 +59,15 @@ def wheel_tool(official: Path, scratch: Path) -> float:
 @target_options
 @engine_option
 def main(target: Target, engine: EngineChoice) -> None:
-    row, cache = target.row, Cache.for_user()
+    release, cache = target.tensorflow, Cache.for_user()
     inputs = fetch(target, cache)
     Engine(engine, cache).start()  # The base image is a download.
-    tree = patch_kernel(inputs.source, plan_for(target.matrix, row, resources.PATCHES), cache)
+    tree = patch_kernel(inputs.source, plan_for(target, resources.PATCHES), cache)
     outputs: list[str] = []
 
     with cache.scratch("bench") as scratch:
-        # A further row finds the toolchain and the source unpacked by the first.
-        for kind in ["downloads", *["conda", "sources"] * (row != target.matrix.base_row)]:
+        # A further release finds the toolchain and the source unpacked by the first.
+        for kind in ["downloads", *["conda", "sources"] * (release != target.matrix.base)]:
             shutil.copytree(
                 cache.root / kind, scratch / "cache" / kind, True, copy_function=os.link
             )
@@ -75,7 +75,7 @@ def main(target: Target, engine: EngineChoice) -> None:
 
         def build() -> None:
             argv: list[str | Path] = [sys.executable, "-c", REPORT_PEAK_MEMORY, "build"]
-            argv += [f"--cuda={row.cuda}", f"--engine={engine}", "--patches", patches]
+            argv += [f"--tf={release.version}", f"--engine={engine}", "--patches", patches]
             env = {**os.environ, "TFWHEEL_CACHE": str(scratch / "cache")}
             output = subprocess.check_output(argv, cwd=scratch, env=env, stderr=subprocess.STDOUT)
             outputs.append(output.decode())
@@ -84,11 +84,13 @@ def main(target: Target, engine: EngineChoice) -> None:
             bare_compile, target=target, inputs=inputs, tree=tree, cache=cache, scratch=scratch
         )
         with console.step("Bare compile of all files, then the first build"):
-            both = compile_only(list(row.compile.sources))
+            both = compile_only(list(release.compile.sources))
             first = seconds(build)
             unchanged = statistics.median(seconds(build) for _ in range(5))
         with console.step("Bare compile of the kernel, then a rebuild with its patch edited"):
-            kernel = compile_only([name for name in row.compile.sources if KERNEL_SOURCE in name])
+            kernel = compile_only(
+                [name for name in release.compile.sources if KERNEL_SOURCE in name]
+            )
             patch = patches / "tensorflow/0003-empty-rows.patch"
             patch.write_text(patch.read_text().replace("Failed to copy", "Could not copy"))
             edited = seconds(build)

@@ -1,117 +1,62 @@
-"""The stages from a row to its wheels, in order, on each route."""
+"""The stages from a build's official wheels to ours, in order."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from tfwheel import resources
 from tfwheel.cache import Cache
-from tfwheel.compile import MARKERS_HEADER, TAKE_OVER_HEADER, compile_library
 from tfwheel.compile.engine import Engine
-from tfwheel.fetch import fetch
 from tfwheel.fetch.pypi import download_wheel
-from tfwheel.fetch.source import fetch_source
 from tfwheel.fetch.source_tools import SourceTools
-from tfwheel.files import sha256_of
-from tfwheel.matrix import Pin, Row, Target
-from tfwheel.pack import DOCTOR, DOCTOR_IN_KERAS, Changes, Wheel, pack
-from tfwheel.patch import patch_kernel, patch_wheel_files
-from tfwheel.patch.plan import Plan, plan_for
-from tfwheel.patch.series import Patch
-from tfwheel.source import compile_tensorflow
+from tfwheel.matrix import Package, Target
+from tfwheel.pack import DOCTOR_FILE, Changes, Wheel, overlay_pins, pack
+from tfwheel.patch import patch_wheel_files
+from tfwheel.patch.plan import plan_for
+from tfwheel.routes import OverlayRoute, Route, SourceRoute
 from tfwheel.source.recipe import Recipe
 
 
 def build(
     target: Target, *, dist: Path, engine: Engine, cache: Cache, patches: Path = resources.PATCHES
 ) -> list[Wheel]:
-    """The overlay route."""
-    row, folder = target.row, dist / target.row.stack
-    # Before any download, so that a malformed patch is reported at once.
-    plan = plan_for(target.matrix, row, patches)
-    if row.windows:
-        return [_pack_keras(plan, folder, cache)]
+    """Writes a wheel for each of `target.packages`, in that order, into its stack's folder.
 
-    inputs = fetch(target, cache)
-    tree = patch_kernel(inputs.source, plan, cache)
-    # Before 2.6, Keras is part of the TensorFlow wheel.
-    bundled = [] if row.keras else plan.keras
-    python_files = patch_wheel_files(inputs.official_wheel, [*plan.loader, *bundled], cache)
-    library = compile_library(row, inputs, tree, engine, cache)
-    ours = _overlay_files([*plan.ports, *bundled], TAKE_OVER_HEADER, MARKERS_HEADER)
-    changes = Changes(
-        trees=[python_files],
-        inputs=[*_compile_inputs(target), *ours],
-        library=library.path,
-        compiled=tree,
-        commands=library.commands,
-    )
-    return _pack_both(plan, inputs.official_wheel, changes, folder, cache)
+    Whatever is already there, or in the cache, is not made again.
+    """
+    return build_by(OverlayRoute(engine), target, dist=dist, cache=cache, patches=patches)
 
 
 def build_from_source(
     recipe: Recipe, tools: SourceTools, image: str, *, dist: Path, cache: Cache, patches: Path
 ) -> list[Wheel]:
-    target = recipe.target
-    plan = plan_for(target.matrix, target.row, patches)
-    tree = patch_kernel(fetch_source(target.matrix.source, cache), plan, cache)
-    wheel = compile_tensorflow(target, recipe, tools, tree, image, cache)
-    settings = tuple(f"{name}={value}" for name, value in recipe.environment().items())
-    changes = Changes(
-        trees=[],
-        inputs=[
-            Pin(file=wheel.name, sha256=cache.sha256(wheel)),
-            *tools.pins,
-            *_overlay_files([], MARKERS_HEADER),
-        ],
-        compiled=tree,
-        commands=(("export", *settings), *(step.argv for step in recipe.steps())),
-    )
-    return _pack_both(plan, wheel, changes, dist / target.row.stack, cache)
+    """As `build`, with Bazel compiling all of TensorFlow."""
+    route = SourceRoute(recipe, tools, image)
+    return build_by(route, recipe.target, dist=dist, cache=cache, patches=patches)
 
 
-def _pack_both(
-    plan: Plan, wheel: Path, changes: Changes, folder: Path, cache: Cache
+def build_by(
+    route: Route, target: Target, *, dist: Path, cache: Cache, patches: Path
 ) -> list[Wheel]:
-    row = plan.row
+    # Before any download, so that a malformed patch is reported at once.
+    plan = plan_for(target, patches)
+    made: list[tuple[Package, Path, Changes]] = []
+    if not target.keras_alone:
+        wheel, changes = route.make_tensorflow(target, plan, cache)
+        pins = [f"keras=={target.version_of(target.keras)}"] if target.keras else []
+        made.append((target.tensorflow, wheel, replace(changes, require=pins)))
+    for keras in target.keras_packages:
+        official, series = download_wheel(keras, cache), plan.keras[keras.project]
+        tree = patch_wheel_files(official, series, cache)
+        made.append((keras, official, Changes(trees=[tree], inputs=[keras, *overlay_pins(series)])))
     # Keras first, so that the folder never offers a TensorFlow that cannot be installed.
-    keras = [_pack_keras(plan, folder, cache)] if row.keras else []
-    pin = [f"keras=={row.keras.version}+{row.local_version}"] if row.keras else []
-    return [pack(row, wheel, _as_the_main_wheel(changes, row, pin), folder, cache), *keras]
+    return [_pack(target, *each, dist, cache) for each in reversed(made)][::-1]
 
 
-def _pack_keras(plan: Plan, folder: Path, cache: Cache) -> Wheel:
-    row = plan.row
-    assert row.keras is not None
-    official = download_wheel(row.keras, cache)
-    tree = patch_wheel_files(official, plan.keras, cache)
-    changes = Changes(trees=[tree], inputs=[row.keras, *_overlay_files(plan.keras)])
-    if row.windows:
-        changes = _as_the_main_wheel(changes, row, [])
-    elif row.has_keras_3:  # Which may be installed alone.
-        changes = _with_the_doctor(changes, DOCTOR_IN_KERAS)
-    return pack(row, official, changes, folder, cache)
-
-
-def _as_the_main_wheel(changes: Changes, row: Row, pins: list[str]) -> Changes:
-    """The wheel that users ask for carries the row's requirements, and the doctor."""
-    return replace(_with_the_doctor(changes, DOCTOR), require=[*row.require, *pins], drop=row.drop)
-
-
-def _with_the_doctor(changes: Changes, module: str) -> Changes:
-    inputs = [*changes.inputs, *_overlay_files([], f"{DOCTOR}.py")]
-    return replace(changes, inputs=inputs, doctor=module)
-
-
-def _compile_inputs(target: Target) -> list[Pin]:
-    row, matrix = target.row, target.matrix
-    wheels = [target.official_wheel, row.wheels[row.python], row.compile.cudnn_headers]
-    sources = [Pin(file=name, sha256=digest) for name, digest in matrix.source.files.items()]
-    return [*filter(None, wheels), *sources, matrix.source.debian, *matrix.toolchain.packages]
-
-
-def _overlay_files(patches: list[Patch], *others: str) -> list[Pin]:
-    names = [*(Path(name).name for patch in patches for name in patch.overlay_files), *others]
-    return [
-        Pin(file=f"overlay/{name}", sha256=sha256_of(resources.overlay_file(name)))
-        for name in names
-    ]
+def _pack(
+    target: Target, package: Package, wheel: Path, changes: Changes, dist: Path, cache: Cache
+) -> Wheel:
+    changes = replace(changes, require=[*package.require, *changes.require], drop=package.drop)
+    if doctor := target.doctor_in(package):
+        inputs = [*changes.inputs, *overlay_pins([], DOCTOR_FILE)]
+        changes = replace(changes, inputs=inputs, doctor=doctor)
+    return pack(target.label(package), wheel, changes, dist / target.stack.name, cache)

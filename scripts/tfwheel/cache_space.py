@@ -31,7 +31,8 @@ def size_of(folder: Path) -> int:
         for name in names:
             with suppress(OSError):
                 status = Path(parent, name).lstat()
-                sizes[status.st_ino] = status.st_size
+                # A hollow library takes less room than its size.
+                sizes[status.st_ino] = min(status.st_size, status.st_blocks * 512)
     return sum(sizes.values())
 
 

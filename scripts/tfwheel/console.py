@@ -12,12 +12,25 @@ log = logging.getLogger("tfwheel")
 # Without markup, so that brackets in a path or a message stay text.
 _stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
+_labels: list[str] = []
+
 ReportProgress = Callable[[int, int], None]
 
 
 def note(message: str, style: str = "") -> None:
+    message = "".join(_labels) + message
     log.info(message)
     _stderr.print(message, style=style)
+
+
+@contextmanager
+def labelled(label: str) -> Iterator[None]:
+    """For a process that shares the terminal with others."""
+    _labels.append(f"[{label}] ")
+    try:
+        yield
+    finally:
+        _labels.pop()
 
 
 def megabytes(size: int) -> str:
@@ -42,7 +55,7 @@ def step(title: str) -> Iterator[None]:
 @contextmanager
 def download_progress() -> Iterator[ReportProgress]:
     """A bar on a terminal; elsewhere a line for each quarter of a large file."""
-    if _stderr.is_terminal:
+    if _stderr.is_terminal and not _labels:
         columns = ("   ", BarColumn(), DownloadColumn(), TransferSpeedColumn())
         with Progress(*columns, console=_stderr, transient=True) as bar:
             task = bar.add_task("", total=None)

@@ -9,6 +9,7 @@ from tfwheel.errors import UsageError, describe_invalid
 from tfwheel.matrix import Model, Pin
 from tfwheel.patch.apply import Outcome
 from tfwheel.patch.series import parse_patch
+from tfwheel.wheel_name import WheelName
 
 # Inside the wheel's .dist-info folder.
 MANIFEST_PATH = "tfwheel/manifest.json"
@@ -41,11 +42,10 @@ class Manifest(Model):
 
 
 def read_dist_info(wheel: Path, name: str) -> bytes:
-    stem = "-".join(wheel.name.split("-")[:2])
     try:
         with ZipFile(wheel) as archive:
-            return archive.read(f"{stem}.dist-info/{name}")
-    except (BadZipFile, KeyError):
+            return archive.read(f"{WheelName.parse(wheel.name).stem}.dist-info/{name}")
+    except (BadZipFile, KeyError, ValueError):
         problem = f"{wheel} is damaged, or is not a wheel that tfwheel built."
         raise UsageError(problem, "Build it again with `make wheel`.") from None
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from tfwheel.files import write_atomically
 from tfwheel.matrix import Model, Pin
+from tfwheel.wheel_name import WheelName
 
 
 class Result(Model):
@@ -99,7 +100,8 @@ CHECKS = ("auditwheel", "device", "kernels", "patch coverage")
 
 def beside(wheel: Path, suffix: str) -> Path:
     """A file about one wheel, such as tensorflow-2.14.1+cu118.cudnn89.1-cp311.report.json."""
-    return wheel.with_name("-".join(wheel.name.split("-")[:3]) + suffix)
+    name = WheelName.parse(wheel.name)
+    return wheel.with_name(f"{name.stem}-{name.python}{suffix}")
 
 
 def write_report(report: Report, wheel: Path) -> Path:

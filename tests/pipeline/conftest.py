@@ -11,6 +11,7 @@ from tfwheel import resources
 from tfwheel.cache import Cache
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.fetch import fetch
+from tfwheel.fetch.equipment import fetch_cuda_headers
 from tfwheel.matrix import Target, load_matrix
 from tfwheel.pack import built_wheels
 from tfwheel.verify.simulator import build_simulator, simulator_environment
@@ -53,7 +54,7 @@ def wheel(target, dist):
 @pytest.fixture(scope="session")
 def on_simulator(target, inputs, engine, cache):
     """The environment for a process that should see the simulated GPU."""
-    folder = build_simulator(target, inputs, engine, cache)
+    folder = build_simulator(target, inputs, fetch_cuda_headers(target, cache), engine, cache)
     environment = {**os.environ, **simulator_environment(folder)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     return environment

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from support.command import call, finish, free_port, refused, start, succeeded, tfwheel
-from support.releases import ROW, make_release
+from support.releases import DEFAULT, make_release
 from support.servers import PASSWORD, USER, wait_for
 from tfwheel.errors import PublishError
 from tfwheel.fetch.programs import install_programs
@@ -78,7 +78,7 @@ def test_publish_promote_and_install(client, run, new_python, tmp_path):
     assert "Published to staging" in succeeded(run("publish", "--channel=staging"))
     assert "already" in succeeded(run("publish", "--channel=staging"))
     (tmp_path / "elsewhere").mkdir()
-    output = succeeded(run("promote", ROW.version, cwd=tmp_path / "elsewhere"))
+    output = succeeded(run("promote", DEFAULT.row.version, cwd=tmp_path / "elsewhere"))
     *_, url, pin = shlex.split(output.splitlines()[-1])
     assert url.endswith(f"/our%20wheels/stable/{STACK}/simple/")
     install = {
@@ -86,8 +86,11 @@ def test_publish_promote_and_install(client, run, new_python, tmp_path):
         "uv": ["uv", "pip", "install", "--no-cache", "--python", new_python],
     }
     call(sys.executable, "-m", *install[client], "--index-url", url, pin)
-    assert len(list(new_python.parent.parent.glob(f"lib/*/*/*+{ROW.local_version}.dist-info"))) == 2
-    succeeded(run("yank", ROW.version, "--reason=broken"))
+    assert (
+        len(list(new_python.parent.parent.glob(f"lib/*/*/*+{DEFAULT.row.local_version}.dist-info")))
+        == 2
+    )
+    succeeded(run("yank", DEFAULT.row.version, "--reason=broken"))
     assert 'data-yanked="broken"' in httpx.get(f"{url}keras/").text
 
 

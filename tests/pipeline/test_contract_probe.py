@@ -20,7 +20,7 @@ def probe(library, environment=None):
 
 
 def test_the_real_library_keeps_the_descriptor_rules(target, cache, tmp_path):
-    with ZipFile(download_wheel(target.row.compile.cudnn_headers, cache)) as archive:
+    with ZipFile(download_wheel(target.tensorflow.compile.cudnn_headers, cache)) as archive:
         for part in ("", "_ops_infer", "_adv_infer"):
             archive.extract(f"nvidia/cudnn/lib/libcudnn{part}.so.8", tmp_path)
     status, rules = probe(tmp_path / "nvidia/cudnn/lib/libcudnn.so.8")

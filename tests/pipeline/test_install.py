@@ -8,9 +8,9 @@ import pytest
 
 from support.command import call, succeeded, tfwheel
 from tfwheel import resources
+from tfwheel.fetch.environments import stock_python
 from tfwheel.files import digests_in, sha256_of
 from tfwheel.pack import built_wheels
-from tfwheel.verify.environment import stock_python
 
 UV = [sys.executable, "-m", "uv"]
 EMPTY_ROW = """

@@ -11,7 +11,7 @@ import pytest
 
 from support.command import call, succeeded
 from support.machine import base_image_for_apt, lacking, need_docker
-from support.releases import ROW, make_release
+from support.releases import DEFAULT, make_release
 from support.servers import PASSWORD, nginx, with_netrc
 from tfwheel import resources
 from tfwheel.publish import publish
@@ -20,7 +20,7 @@ from tfwheel.publish.gate import Channel
 PAGE = (resources.ROOT / "docs/install.md").read_text()
 UV = Path(sys.executable).with_name("uv")
 LIST = "from importlib.metadata import version; print(version('tensorflow'), version('keras'))"
-OURS = [ROW.version, f"{ROW.keras.version}+{ROW.local_version}"]
+OURS = [DEFAULT.row.version, f"{DEFAULT.row.keras.version}+{DEFAULT.row.local_version}"]
 
 
 @pytest.fixture(scope="module")

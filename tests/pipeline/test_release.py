@@ -125,10 +125,10 @@ def test_the_artifacts_name_every_input(index, verified, wheel, target):
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(sbom) is None
     statement = json.loads(beside(artifact, ".intoto.json").read_text())
     named = statement["predicate"]["buildDefinition"]["resolvedDependencies"]
-    row, matrix = target.row, target.matrix
+    matrix = target.matrix
     pins = [
         *target.repacked,
-        row.compile.cudnn_headers,
+        target.tensorflow.compile.cudnn_headers,
         matrix.source.debian,
         *matrix.toolchain.packages,
     ]

@@ -142,7 +142,7 @@ def test_the_library_holds_no_path_and_no_frontend_exception(wheel, cache):
 
 def test_auditwheel_refuses_a_tag_that_the_library_cannot_keep(wheel, target, tmp_path):
     (tmp_path / "lib.so").write_bytes(ZipFile(wheel).read(LIBRARY))
-    provided = target.row.compile.libraries
+    provided = target.tensorflow.compile.libraries
     audit_library(tmp_path / "lib.so", wheel.name, provided)
     with pytest.raises(CompileError, match="is tagged manylinux1_x86_64"):
         audit_library(tmp_path / "lib.so", "t-1-cp311-cp311-manylinux1_x86_64.whl", provided)

@@ -7,10 +7,10 @@ import pytest
 
 from tfwheel import resources
 from tfwheel.compile import compile_library
+from tfwheel.fetch.environments import stock_python
 from tfwheel.patch import Tree, patch_source
 from tfwheel.patch.apply import Outcome, reverse_patch
 from tfwheel.patch.series import load_series
-from tfwheel.verify.environment import stock_python
 
 
 @pytest.fixture
@@ -18,10 +18,10 @@ def run_with(target, inputs, engine, cache, on_simulator):
     """Compiles one file of a tree, loads it over stock TensorFlow and calls a regression test."""
 
     def run(tree, source, module, test, **options):
-        sources = [name for name in target.row.compile.sources if name.endswith(source)]
-        options = target.row.compile.model_copy(update={"sources": sources, **options})
-        row = target.row.model_copy(update={"compile": options})
-        library = compile_library(row, inputs, tree, engine, cache).path
+        sources = [name for name in target.tensorflow.compile.sources if name.endswith(source)]
+        options = target.tensorflow.compile.model_copy(update={"sources": sources, **options})
+        release = target.tensorflow.model_copy(update={"compile": options})
+        library = compile_library(release, inputs, tree, engine, cache).path
         script = f"import sys, tensorflow as tf, {module}; tf.load_library(sys.argv[1]); "
         argv = [stock_python(target, inputs, cache), "-c", f"{script}{module}.{test}()", library]
         environment = {**on_simulator, "PYTHONPATH": str(resources.REGRESSION_SUITE)}
@@ -48,7 +48,7 @@ def test_the_reported_sequence_fails_with_patch_1_reversed(run_with, series, inp
 def test_a_refused_plan_crashes_without_the_official_options(
     run_with, series, target, inputs, cache
 ):
-    flags = [flag for flag in target.row.compile.flags if "DISABLE_EXCEPTION" not in flag]
+    flags = [flag for flag in target.tensorflow.compile.flags if "DISABLE_EXCEPTION" not in flag]
     test = "test_a_refused_convolution_plan_is_an_exception_not_a_crash"
     tree = patch_source(inputs.source, series, cache)
     result = run_with(tree, "cuda_dnn.cc", "test_other_cudnn_ops", test, flags=flags)

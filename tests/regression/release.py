@@ -5,11 +5,8 @@ import os
 import tensorflow as tf
 
 VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
-# What cuda_dnn.cc was compiled against.
-_CUDNN = {(2, 3): (7, 6), (2, 4): (8, 0), (2, 10): (8, 1), (2, 11): (8, 1), (2, 14): (8, 6)}
-CUDNN_MAJOR, CUDNN_MINOR = _CUDNN.get(VERSION, (9, 10))
-if "TFWHEEL_COMPILED_CUDNN" in os.environ:  # A source build.
-    CUDNN_MAJOR, CUDNN_MINOR = map(int, os.environ["TFWHEEL_COMPILED_CUDNN"].split("."))
+# What cuda_dnn.cc was compiled against. `tfwheel verify` says; the default is the base release's.
+CUDNN_MAJOR, CUDNN_MINOR = map(int, os.environ.get("TFWHEEL_COMPILED_CUDNN", "8.6").split("."))
 RECOMPILES_CUDA_DNN = VERSION == (2, 14)
 # The fault that tensorflow/0005 fixes came with 2.4.
 RUNS_PROJECTION = RECOMPILES_CUDA_DNN or VERSION <= (2, 3)

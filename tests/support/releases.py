@@ -3,13 +3,14 @@
 from support.wheels import make_wheel
 from tfwheel import resources
 from tfwheel.cache import Cache
-from tfwheel.matrix import Pin, load_matrix
+from tfwheel.matrix import Pin, Target, load_matrix
 from tfwheel.pack import Changes, pack
 from tfwheel.patch import patch_wheel_files
 from tfwheel.patch.series import load_series
 from tfwheel.report import CHECKS, Report, Result, SuiteRun, write_report
 
-ROW = load_matrix(resources.MATRIX).base_row
+MATRIX = load_matrix(resources.MATRIX)
+DEFAULT = Target.select(MATRIX)
 OPS = b"\0CudnnRNNParamsSize\0CudnnRNNBackprop\0"
 KERNELS = b"17CudnnRNNForwardOpIN5Eigen9GpuDevice 18CudnnRNNBackwardOpIN5Eigen9GpuDevice"
 PATCH = """Description: {subject}
@@ -39,16 +40,21 @@ def make_report(wheels, device="simulated", **changes):
 
 def make_release(
     folder,
-    revision=ROW.revision,
+    revision=None,
     python="3.11",
     subject="Fix it",
     payload=b"",
     binary=OPS + KERNELS,
+    target=DEFAULT,
     **report,
 ):
-    """The wheels' paths, in folder/dist as a build of the default row leaves them."""
-    row, cache = ROW.model_copy(update={"revision": revision}), Cache(folder / "cache")
-    tag = row.wheels[row.python].name.removesuffix(".whl").split("-", 2)[2]
+    """The wheels' paths, in folder/dist as a build of `target` leaves them."""
+    if revision:
+        keras = target.keras.model_copy(update={"revision": revision})
+        release = target.tensorflow.model_copy(update={"revision": revision, "keras": keras})
+        target = target.model_copy(update={"tensorflow": release, "keras": keras})
+    cache, release = Cache(folder / "cache"), target.tensorflow
+    tag = target.official_wheel.name.removesuffix(".whl").split("-", 2)[2]
     tag = tag.replace("cp311", f"cp{python.replace('.', '')}")
     files = {
         "tensorflow/__init__.py": b"",
@@ -56,19 +62,19 @@ def make_release(
         "tensorflow/libtensorflow_cc.so.2": binary,
     }
     official = make_wheel(
-        folder, "tensorflow", row.tensorflow, files, "Requires-Python: >=3.9\n", tag
+        folder, "tensorflow", release.version, files, "Requires-Python: >=3.9\n", tag
     )
     (folder / "fixes").mkdir(exist_ok=True)
     (folder / "fixes/0001-fix.patch").write_text(PATCH.format(subject=subject))
-    tree = patch_wheel_files(official, load_series(folder / "fixes", row.tensorflow), cache)
-    pins = [row.wheels[row.python]]
-    keras = f"keras=={row.keras.version}+{row.local_version}"
-    wheels = [
-        pack(row, source, changes, folder / "dist" / row.stack, cache)
-        for source, changes in [
-            (official, Changes(trees=[tree], inputs=pins, require=[keras])),
-            (make_wheel(folder, "keras", row.keras.version), Changes(trees=[], inputs=[row.keras])),
-        ]
-    ]
+    tree = patch_wheel_files(official, load_series(folder / "fixes", release.version), cache)
+    keras = f"keras=={target.version_of(target.keras)}"
+    wheels = []
+    for package, pin in zip(target.packages, target.repacked, strict=True):
+        source, changes = official, Changes(trees=[tree], inputs=[pin], require=[keras])
+        if package is not release:
+            source = make_wheel(folder, package.project, package.version)
+            changes = Changes(trees=[], inputs=[pin])
+        label = target.label(package)
+        wheels.append(pack(label, source, changes, folder / "dist" / label.stack, cache))
     write_report(make_report(wheels, **report), wheels[0].path)
     return [wheel.path for wheel in wheels]

@@ -41,7 +41,7 @@ def test_a_missing_or_cut_report(wheels):
     with pytest.raises(PublishError, match="partial or damaged"):
         admit(wheels, Channel.STAGING)
     path.unlink()
-    with pytest.raises(PublishError, match=r"(?s)has no report.*make verify CUDA=11\.8"):
+    with pytest.raises(PublishError, match=r"(?s)has no report.*make verify"):
         admit(wheels, Channel.STAGING)
 
 
@@ -84,3 +84,10 @@ def test_junit_holds_the_digests_and_each_result(wheels):
 def test_only_a_gpu_run_gives_its_container_the_gpus(device, cache, tmp_path):
     runner = Runner(device=device, settings={}, image="test", scratch=tmp_path, cache=cache)
     assert ("--gpus=all" in runner.container_options()) == (device == "gpu")
+
+
+def test_the_command_names_what_to_verify(tmp_path):
+    wheels = make_release(tmp_path)
+    beside(wheels[0], ".report.json").unlink()
+    result = tfwheel("publish", cache=tmp_path / "cache", cwd=tmp_path)
+    refused(result, "has no report", "make verify CUDA=11.8")

@@ -34,7 +34,7 @@ def test_an_unknown_cuda_lists_the_rows(cuda):
 @pytest.mark.parametrize(
     ("versions", "stack", "why"),
     [
-        *(((f"11.{minor}",), "cu112-cudnn81", "uses the 11.2 row") for minor in range(3, 8)),
+        *(((f"11.{minor}",), "cu112-cudnn81", "uses the 11.2 stack") for minor in range(3, 8)),
         (("11.2", "8.9"), "cu112-cudnn81", "accepts a later cuDNN"),
         (("11", "8.0"), "cu110-cudnn80", ""),
         (("10",), "cu101-cudnn76", ""),
@@ -68,7 +68,7 @@ def test_any_text_selects_a_row_or_is_refused(cuda, cudnn):
     try:
         assert select(cuda, cudnn) in MATRIX.rows
     except UsageError as error:
-        assert "The rows are" in str(error)
+        assert "The stacks are" in str(error)
 
 
 def test_an_unknown_python_lists_the_choices():
@@ -86,14 +86,14 @@ def test_a_matrix_saved_on_windows(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "format"),
-        ("format = 1", "format = ", "line 2"),
+        ("format = 2", "format = 3", "format"),
+        ("format = 2", "format = ", "line 2"),
         ("revision = ", "revison = ", "revison"),
-        ('default = "11.8"', 'default = "9.9"', "no row has the default"),
+        ('default = "11.8"', 'default = "9.9"', "no stack has the default"),
         ('sha256 = "9dff', 'sha256 = "9df', "source.debian.sha256"),
         ('file = "linux-64/', 'file = "../', "relative path"),
-        ('compile = "2.14"', 'compile = "2.15"', r'no \[compile."2.15"\]'),
-        ('cuda = "11.8"', "cuda = 11.8", "row.0.cuda"),
+        ('compile = "2.14"', 'compile = "1.15"', r'no \[compile."1.15"\]'),
+        ('cuda = "11.8"', "cuda = 11.8", "stack.0.cuda"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):

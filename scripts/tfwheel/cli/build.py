@@ -11,7 +11,7 @@ import click
 from tfwheel import console
 from tfwheel.build import build, build_from_source
 from tfwheel.cache import Cache
-from tfwheel.cli.each_row import for_each_row
+from tfwheel.cli.each_build import for_each_build
 from tfwheel.cli.options import (
     all_option,
     dist_option,
@@ -24,14 +24,16 @@ from tfwheel.errors import UsageError
 from tfwheel.fetch.source_tools import fetch_source_tools
 from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
+from tfwheel.matrix.builds import every_build
 from tfwheel.pack import Wheel
+from tfwheel.process import usable_cores
 from tfwheel.source.preflight import Needs, expected_time, ready_image
 from tfwheel.source.recipe import DEFAULT_ARCHS, Recipe
 
 
 def _build_and_show(make: Callable[[Target], list[Wheel]], target: Target) -> str:
     started = time.monotonic()
-    console.note(f"Building {target.row}, Python {target.python}", style="bold")
+    console.note(f"Building {target}", style="bold")
     wheels = make(target)
     sizes = [console.megabytes(wheel.path.stat().st_size) for wheel in wheels]
     click.echo(f"\nReady in {time.monotonic() - started:.1f} s:")
@@ -39,6 +41,9 @@ def _build_and_show(make: Callable[[Target], list[Wheel]], target: Target) -> st
         click.echo(f"  {wheel.path}\n    {size}, sha256 {wheel.sha256}")
     pin = read_manifest(wheels[0].path).requirement
     command = ["pip", "install", "--find-links", str(wheels[0].path.parent), pin]
+    for extra in (read_manifest(wheel.path) for wheel in wheels[1:]):
+        if extra.project != "keras":  # Which TensorFlow pins.
+            click.echo(f"\nIf you use {extra.project}, add {extra.requirement} to this command.")
     click.echo(f"\nInstall it on Python {target.python}:\n  {shlex.join(command)}")
     return f"{sizes[0]}, sha256 {wheels[0].sha256[:12]}"
 
@@ -66,7 +71,7 @@ def _split(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--dry-run", is_flag=True, help="From source: print the commands and stop.")
 def build_command(
     target: Target,
-    every_row: bool,
+    everything: bool,
     engine: EngineChoice,
     dist: Path,
     patches: Path,
@@ -75,16 +80,17 @@ def build_command(
     bazelrc: Path | None,
     dry_run: bool,
 ) -> None:
-    """Build a row's patched wheels."""
+    """Build the patched wheels of one release."""
     cache = Cache.for_user()
-    if not target.from_source:
+    if target.route == "overlay":
         if archs or bazel_args or bazelrc or dry_run:
             raise UsageError("ARCHS, BAZEL_ARGS, BAZELRC and DRY_RUN need FROM=source.")
         overlay = partial(
             build, dist=dist, engine=Engine(engine, cache), cache=cache, patches=patches
         )
-        if every_row:
-            for_each_row(target.matrix, partial(_build_and_show, overlay))
+        if everything:
+            action = partial(_build_and_show, overlay)
+            for_each_build(every_build(target.matrix), action, usable_cores())
         else:
             _build_and_show(overlay, target)
         return

@@ -1,77 +1,91 @@
 """`tfwheel matrix`"""
 
 import json
+import shlex
 from pathlib import Path
 
 import click
 
-from tfwheel import console
+from tfwheel import resources
 from tfwheel.cache import Cache
 from tfwheel.cli.options import matrix_option, patches_option
+from tfwheel.cli.tables import fixes_table, release_tables
+from tfwheel.errors import UsageError
 from tfwheel.matrix import Matrix, Target, load_matrix
-from tfwheel.patch.apply import Outcome
-from tfwheel.patch.plan import plan_for
-
-WORDS = {
-    Outcome.APPLIED: "carried",
-    Outcome.ALREADY_PRESENT: "already upstream",
-    Outcome.NOT_AVAILABLE: "not available",
-}
+from tfwheel.matrix.builds import builds_named, with_each_python
+from tfwheel.report import beside
+from tfwheel.wheel_name import WheelName
 
 
-def rows_against_patches(matrix: Matrix, patches: Path) -> str:
-    columns = []
-    for row in matrix.rows:
-        plan, pythons = plan_for(matrix, row, patches), list(row.wheels)
-        cells = {"`CUDA=`": row.selector, "cuDNN": row.cudnn, "TensorFlow": row.tensorflow}
-        cells["Python"] = " to ".join(dict.fromkeys([pythons[0], pythons[-1]]))
-        fixes = [patch for patch in (*plan.fixes, *plan.ports, *plan.keras) if patch.is_fix]
-        columns.append(cells | {patch.name: WORDS[plan.outcome_of(patch)] for patch in fixes})
-    found = dict.fromkeys(name for column in columns for name in column)
-    names = sorted(found, key=lambda name: name.startswith("keras/"))
-    # A fix that is written for some releases leaves the others alone.
-    return console.table(
-        [[name, *(cells.get(name, "not needed") for cells in columns)] for name in names]
-    )
-
-
-def release_entries(matrix: Matrix) -> list[dict[str, str]]:
-    targets = [
-        (Target(matrix=matrix, row=row, python=python), "")
-        for row in matrix.rows
-        # One Keras wheel serves every Python.
-        for python in ([row.python] if row.windows else row.wheels)
-    ]
+def release_entries(matrix: Matrix, releases: str | None) -> list[dict[str, str]]:
+    """Without `releases`, only the builds that CUDA selects by itself."""
+    if releases is None:
+        selected = [Target.select(matrix, each.selector, each.cudnn) for each in matrix.stacks]
+        targets = [each for target in selected for each in with_each_python(target)]
+    else:
+        targets = builds_named(matrix, releases)
+    entries = [_entry(target, "") for target in targets]
     for build in matrix.from_source.release:
-        targets.append(
-            (Target.select_source(matrix, build.cuda, build.cudnn, build.python), build.archs)
-        )
-    return [
-        {
-            "cuda": target.row.selector,
-            "cudnn": target.row.cudnn,
-            "py": target.python,
-            "from": "source" if target.from_source else "overlay",
-            "archs": archs,
-            "stack": target.row.stack,
-        }
-        for target, archs in targets
-    ]
+        if any(target.tensorflow == matrix.base for target in targets):
+            target = Target.select_source(matrix, build.cuda, build.cudnn, build.python)
+            entries.append(_entry(target, build.archs))
+    return entries
+
+
+def _entry(target: Target, archs: str) -> dict[str, str]:
+    # CUDA would select a TensorFlow too.
+    by_keras = target.keras_alone and not target.stack.platform
+    first, official = target.packages[0], WheelName.parse(target.repacked[0].name)
+    wheel = Path(target.repacked[0].name.replace(official.version, target.version_of(first), 1))
+    return {
+        "id": target.id,
+        "tf": "" if target.keras_alone else target.tensorflow.version,
+        "keras": target.keras.version if target.keras else "",
+        "cuda": "" if by_keras else target.stack.selector,
+        "cudnn": "" if by_keras else target.stack.cudnn,
+        "py": target.python,
+        "from": target.route,
+        "archs": archs,
+        "stack": target.stack.name,
+        "report": beside(wheel, ".report.json").name,
+    }
 
 
 @click.command("matrix")
 @matrix_option
 @patches_option
-@click.option("--json", "as_json", is_flag=True, help="One entry for each row and Python, for CI.")
-@click.option("--pin", is_flag=True, help="Fill in the wheels that a new row leaves out.")
-def matrix_command(matrix: Path, patches: Path, as_json: bool, pin: bool) -> None:
-    """Show the rows against the patches."""
-    if pin:
-        from tfwheel.fetch.discover import fill_in_pins  # tomlkit is slow to import.
+@click.option("--fixes", is_flag=True, help="Show which releases each fix reaches.")
+@click.option("--json", "as_json", is_flag=True, help="One entry for each build, for CI.")
+@click.option("--releases", help="With --json: all, or such as '2.19, 2.17+keras3.10, keras3.12'.")
+@click.option("--add", metavar="VERSION", help="Pin another release of TensorFlow.")
+@click.option("--pin", is_flag=True, help="Fill in the wheels that a new entry leaves out.")
+def matrix_command(
+    matrix: Path,
+    patches: Path,
+    fixes: bool,
+    as_json: bool,
+    releases: str | None,
+    add: str | None,
+    pin: bool,
+) -> None:
+    """Show the releases, or add one."""
+    if releases is not None and not as_json:
+        raise UsageError("RELEASES narrows only the JSON.", "Give JSON=1 too.")
+    if add is not None:
+        from tfwheel.fetch.add_release import add_release  # tomlkit is slow to import.
+
+        version = add_release(matrix, add, patches, Cache.for_user()).version
+        options = "" if matrix == resources.MATRIX else f" --matrix {shlex.quote(str(matrix))}"
+        click.echo(f"TensorFlow {version} is in {matrix}. Build and verify it with:")
+        for stage in ("build", "verify"):
+            click.echo(f"  tfwheel {stage} --tf {version}{options}")
+    elif pin:
+        from tfwheel.fetch.discover import fill_in_pins
 
         added = fill_in_pins(matrix, Cache.for_user())
-        click.echo("\n".join(f"Pinned {name}" for name in added) or "Every row is pinned.")
+        click.echo("\n".join(f"Pinned {name}" for name in added) or "Everything is pinned.")
     elif as_json:
-        click.echo(json.dumps({"include": release_entries(load_matrix(matrix))}))
+        click.echo(json.dumps({"include": release_entries(load_matrix(matrix), releases)}))
     else:
-        click.echo(rows_against_patches(load_matrix(matrix), patches))
+        show = fixes_table if fixes else release_tables
+        click.echo(show(load_matrix(matrix), patches))

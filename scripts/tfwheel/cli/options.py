@@ -29,7 +29,7 @@ patches_option = click.option(
     help="Your own copy of the patches folder.",
 )
 all_option = click.option(
-    "--all", "every_row", is_flag=True, help="Every row, each with its default Python."
+    "--all", "everything", is_flag=True, help="Every release, each with its default Python."
 )
 dist_option = click.option(
     "--dist",
@@ -71,11 +71,13 @@ def index_or_default(index: str | None, dist: Path) -> str:
 
 
 def target_options(command: Command) -> Command:
-    """Adds the options that choose a wheel, and passes it on as `target`."""
+    """Adds the options that choose a build, and passes it on as `target`."""
 
-    @click.option("--cuda", help="11.8, 11, 11.x or cu118.  [default: the matrix's]")
-    @click.option("--cudnn", help="Such as 8.9.  [default: the row's]")
-    @click.option("--py", help="Such as 3.11.  [default: the row's]")
+    @click.option("--tf", help="TensorFlow, such as 2.19 or 2.19.1.  [default: the CUDA's]")
+    @click.option("--keras", help="Such as 3.10. With neither --tf nor --cuda, that Keras alone.")
+    @click.option("--cuda", help="11.8, 11, 11.x or cu118.  [default: the release's]")
+    @click.option("--cudnn", help="Such as 8.9.  [default: the release's]")
+    @click.option("--py", help="Such as 3.11.  [default: the release's]")
     @click.option(
         "--from",
         "route",
@@ -86,22 +88,28 @@ def target_options(command: Command) -> Command:
     )
     @matrix_option
     @functools.wraps(command)
-    def with_target(
-        cuda: str | None,
-        cudnn: str | None,
-        py: str | None,
-        route: str,
-        matrix: Path,
-        **options: Any,
-    ) -> None:
-        if options.get("every_row") and (cuda or cudnn or py or route == "source"):
+    def with_target(route: str, matrix: Path, **options: Any) -> None:
+        given = {name: options.pop(name) for name in ("tf", "keras", "cuda", "cudnn", "py")}
+        if options.get("everything") and (any(given.values()) or route == "source"):
             raise UsageError(
-                "Every row was asked for, so CUDA, CUDNN, PY and FROM cannot be given."
+                "Every release was asked for, so TF, KERAS, CUDA, CUDNN, PY and FROM cannot be "
+                "given."
             )
         select = Target.select_source if route == "source" else Target.select
-        target = select(load_matrix(matrix), cuda, cudnn, py)
+        target = select(load_matrix(matrix), python=given.pop("py"), **given)
         for note in target.notes:
             console.note(note)
+        if not options.get("everything"):
+            _warn_if_unverified(target)
         command(target=target, **options)
 
     return with_target
+
+
+def _warn_if_unverified(target: Target) -> None:
+    for package in target.packages:
+        if not package.verified:
+            console.note(
+                f"warning: the matrix does not list {package.project} {package.version} as "
+                f"verified. Use its wheel only after `make verify {target.variables}` passes."
+            )

@@ -25,13 +25,14 @@ from tfwheel.publish.gate import Channel
 @channel_option
 @index_option
 def publish_command(target: Target, dist: Path, channel: Channel, index: str | None) -> None:
-    """Publish a row's verified wheels to a folder, a bucket or a server."""
+    """Publish a build's verified wheels to a folder, a bucket or a server."""
     done = publish(
         built_wheels(target, dist),
         channel=channel,
         index=index_or_default(index, dist),
         artifacts=dist / "release",
         cache=Cache.for_user(),
+        verify_command=f"make verify {target.variables}",
     )
     show_published(done, channel)
 

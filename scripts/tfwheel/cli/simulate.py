@@ -12,10 +12,11 @@ from tfwheel.cli.options import dist_option, engine_option, patches_option, targ
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.errors import UsageError
 from tfwheel.fetch import fetch
+from tfwheel.fetch.environments import our_python, stock_python
+from tfwheel.fetch.equipment import fetch_cuda_headers
 from tfwheel.matrix import Target
 from tfwheel.pack import built_wheels
 from tfwheel.simulate import Simulation, simulate
-from tfwheel.verify.environment import our_python, stock_python
 from tfwheel.verify.simulator import build_simulator
 
 
@@ -82,12 +83,15 @@ def simulate_command(
     if stock:
         python = stock_python(target, inputs, cache, packages)
     else:
-        if not target.from_source:  # That takes hours, so it is never started unasked.
+        if target.route == "overlay":  # The other takes hours, so it is never started unasked.
             build(target, dist=dist, engine=chosen, cache=cache, patches=patches)
         python = our_python(target, built_wheels(target, dist), inputs, cache, packages)
-    simulator = build_simulator(target, inputs, chosen, cache)
+    simulator = build_simulator(target, inputs, fetch_cuda_headers(target, cache), chosen, cache)
 
-    wheel = f"{'stock' if stock else 'our'} TensorFlow {target.row.tensorflow}"
+    whose = "stock" if stock else "our"
+    wheel = f"{whose} TensorFlow {target.tensorflow.version}"
+    if target.keras and target.keras_alone:
+        wheel = f"{whose} Keras {target.keras.version} on TensorFlow {target.tensorflow.version}"
     console.note(f"Running {script} with {wheel}, on a simulated GPU.\n", style="bold")
     result = simulate(python, ["--", script, *arguments], simulator, cache)
     _report(result)

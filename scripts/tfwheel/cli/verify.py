@@ -6,7 +6,7 @@ import click
 
 from tfwheel import console
 from tfwheel.cache import Cache
-from tfwheel.cli.each_row import for_each_row
+from tfwheel.cli.each_build import for_each_build
 from tfwheel.cli.options import (
     all_option,
     device_option,
@@ -17,7 +17,9 @@ from tfwheel.cli.options import (
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.errors import VerifyError
 from tfwheel.fetch import fetch
+from tfwheel.fetch.environments import discard_stock
 from tfwheel.matrix import Target
+from tfwheel.matrix.builds import every_build
 from tfwheel.pack import built_wheels
 from tfwheel.report import SuiteRun, write_report
 from tfwheel.verify import verify
@@ -36,15 +38,15 @@ def _counts(run: SuiteRun) -> str:
 @dist_option
 @device_option
 def verify_command(
-    target: Target, every_row: bool, engine: EngineChoice, dist: Path, device: DeviceChoice
+    target: Target, everything: bool, engine: EngineChoice, dist: Path, device: DeviceChoice
 ) -> None:
-    """Run the regression suite on a row's built wheels, and write their report."""
+    """Run the regression suite on a build's wheels, and write their report."""
     cache = Cache.for_user()
     real_gpu, chosen = use_real_gpu(device), Engine(engine, cache)
 
     def verify_one(target: Target) -> str:
         wheels = built_wheels(target, dist)
-        console.note(f"Verifying {target.row}, Python {target.python}", style="bold")
+        console.note(f"Verifying {target}", style="bold")
         inputs = fetch(target, cache)
         report = verify(target, wheels, inputs, real_gpu=real_gpu, engine=chosen, cache=cache)
         path = write_report(report, wheels[0])
@@ -53,8 +55,14 @@ def verify_command(
             raise VerifyError("The wheel failed verification.", "\n\n".join(problems))
         return "; ".join(map(_counts, report.runs))
 
-    if every_row:
-        for_each_row(target.matrix, verify_one)
+    def verify_and_tidy(target: Target) -> str:
+        try:
+            return verify_one(target)
+        finally:  # Each is 2 GB.
+            discard_stock(target, cache)
+
+    if everything:
+        for_each_build(every_build(target.matrix), verify_and_tidy)
     else:
         verify_one(target)
     if not real_gpu:

@@ -13,7 +13,7 @@ from tfwheel.compile.engine import Engine
 from tfwheel.fetch import Inputs
 from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of
-from tfwheel.matrix import Row
+from tfwheel.matrix import CompileOptions, TensorFlow
 from tfwheel.patch import Tree
 from tfwheel.patch.apply import Outcome
 from tfwheel.process import in_parallel
@@ -39,8 +39,7 @@ def patch_labels(tree: Tree) -> str:
     )
 
 
-def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
-    options = row.compile
+def compile_command(source: str, options: CompileOptions, tree: Tree) -> tuple[str, ...]:
     includes = [INCLUDE, CUDNN_INCLUDE, *(f"{INCLUDE}/{folder}" for folder in options.includes)]
     argv = [*CLANG, *options.abi, *options.flags, *TENSORFLOW_DEFINES, "-DGOOGLE_CUDA=1"]
     argv += ["-fvisibility=hidden", "-ffile-prefix-map=src/=", "-Isrc"]
@@ -53,16 +52,16 @@ def compile_command(source: str, row: Row, tree: Tree) -> tuple[str, ...]:
     return (*argv, "-c", f"src/{source}", "-o", "out/object.o")
 
 
-def _link_command(row: Row) -> tuple[str, ...]:
+def _link_command(options: CompileOptions) -> tuple[str, ...]:
     return (
         *CLANG,
         *LINK_SHARED,
         "-Wl,-z,defs",
         f"-Wl,-soname,{LIBRARY_NAME}",
         "-Wl,-rpath,$ORIGIN/..",
-        *(f"object{index}/object.o" for index in range(len(row.compile.sources))),
+        *(f"object{index}/object.o" for index in range(len(options.sources))),
         "-Lsdk/tensorflow",
-        *(f"-l:{library}" for library in row.compile.libraries),
+        *(f"-l:{library}" for library in options.libraries),
         "-ldl",
         "-lpthread",
         "-o",
@@ -70,7 +69,11 @@ def _link_command(row: Row) -> tuple[str, ...]:
     )
 
 
-def compile_library(row: Row, inputs: Inputs, tree: Tree, engine: Engine, cache: Cache) -> Library:
+def compile_library(
+    release: TensorFlow, inputs: Inputs, tree: Tree, engine: Engine, cache: Cache
+) -> Library:
+    """Compiles and links `tree` against the release's wheel, or finds that in the cache."""
+    options = release.compile
     tools = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
     digests = digests_in(tree.path)
     headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
@@ -88,17 +91,17 @@ def compile_library(row: Row, inputs: Inputs, tree: Tree, engine: Engine, cache:
         key = key_of(argv, digests[source], headers, inputs.toolchain.name, inputs.sdk.name)
         return cache.entry("objects", key, make)
 
-    commands = {source: compile_command(source, row, tree) for source in row.compile.sources}
+    commands = {source: compile_command(source, options, tree) for source in options.sources}
     objects = in_parallel([partial(compile_object, *command) for command in commands.items()])
-    link = _link_command(row)
-    official_wheel = row.wheels[row.python].name
+    link = _link_command(options)
+    official_wheel = release.wheels[release.python].name
 
     def make(out: Path) -> None:
         with console.step(f"Link {LIBRARY_NAME}"):
             mounts = {f"object{index}": folder for index, folder in enumerate(objects)}
             run_clang(engine, LIBRARY_NAME, link, {**tools, **mounts}, out)
         with console.step("Check the platform tag with auditwheel"):
-            audit_library(out / LIBRARY_NAME, official_wheel, row.compile.libraries)
+            audit_library(out / LIBRARY_NAME, official_wheel, options.libraries)
 
     folder = cache.entry("libraries", key_of(link, [folder.name for folder in objects]), make)
     return Library(path=folder / LIBRARY_NAME, commands=(*commands.values(), link))

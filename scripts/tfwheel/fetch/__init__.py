@@ -1,4 +1,4 @@
-"""The fetch stage: a row's pinned inputs, downloaded, checked and unpacked."""
+"""The fetch stage: a build's pinned inputs, downloaded, checked and unpacked."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from tfwheel.fetch.conda import download_package, unpack_packages
 from tfwheel.fetch.pypi import download_wheel
 from tfwheel.fetch.sdk import unpack_sdk
 from tfwheel.fetch.source import fetch_source
-from tfwheel.matrix import Row, Target
+from tfwheel.matrix import Target, TensorFlow
 from tfwheel.process import in_parallel
 
 
@@ -22,12 +22,14 @@ class Inputs:
     source: Path
     toolchain: Path
     sdk: Path
+    tf_keras_wheel: Path | None = None
 
 
 def fetch(target: Target, cache: Cache) -> Inputs:
-    row = target.row
+    """Downloads only what the cache lacks. Raises FetchError if a file differs from its pin."""
     official_wheel = download_wheel(target.official_wheel, cache)
-    unpack = _download_sdk(row, cache)
+    unpack = _download_sdk(target.tensorflow, cache)
+    keras = {each.project: download_wheel(each, cache) for each in target.keras_packages}
     packages = [download_package(pin, cache) for pin in target.matrix.toolchain.packages]
     sdk, source, toolchain = in_parallel(
         [
@@ -38,20 +40,24 @@ def fetch(target: Target, cache: Cache) -> Inputs:
     )
     return Inputs(
         official_wheel=official_wheel,
-        keras_wheel=download_wheel(row.keras, cache) if row.keras else None,
+        keras_wheel=keras.get("keras"),
+        tf_keras_wheel=keras.get("tf_keras"),
         source=source,
         toolchain=toolchain,
         sdk=sdk,
     )
 
 
-def fetch_sdk(row: Row, cache: Cache) -> Path:
-    return _download_sdk(row, cache)()
+def fetch_sdk(release: TensorFlow, cache: Cache) -> Path:
+    return _download_sdk(release, cache)()
 
 
-def _download_sdk(row: Row, cache: Cache) -> Callable[[], Path]:
+def _download_sdk(release: TensorFlow, cache: Cache) -> Callable[[], Path]:
     """Returns the step that unpacks it."""
     # Always the default Python's, so that one compile serves every Python.
-    wheel, pin = download_wheel(row.wheels[row.python], cache), row.compile.cudnn_headers
+    wheel, pin = (
+        download_wheel(release.wheels[release.python], cache),
+        release.compile.cudnn_headers,
+    )
     cudnn = download_wheel(pin, cache) if pin else None
-    return lambda: unpack_sdk(wheel, cudnn, row.compile.libraries, cache)
+    return lambda: unpack_sdk(wheel, cudnn, release.compile.libraries, cache)

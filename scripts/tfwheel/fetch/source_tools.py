@@ -15,7 +15,7 @@ from tfwheel.fetch.pypi import download_wheel
 from tfwheel.fetch.source import fetch_archive
 from tfwheel.files import key_of
 from tfwheel.matrix import Pin, Target
-from tfwheel.matrix.model import Program
+from tfwheel.matrix.tools import Program
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class SourceTools:
 
 def fetch_source_tools(target: Target, cache: Cache) -> SourceTools:
     settings = target.matrix.from_source
-    archive, cudnn = fetch_archive(target.matrix.source, cache), settings.cudnn[target.row.cudnn]
+    archive, cudnn = fetch_archive(target.matrix.source, cache), settings.cudnn[target.stack.cudnn]
     pins = [Pin(file=archive.name, sha256=archive.parent.name), cudnn]
     pins += [settings.bazelisk.pin("bazelisk"), settings.bazel.pin("bazel")]
     return SourceTools(

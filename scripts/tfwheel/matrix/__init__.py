@@ -1,6 +1,25 @@
-"""matrix.toml: the rows that can be built, their pinned inputs, and which row a user means."""
+"""matrix.toml: what can be built, its pinned inputs, and which build a user means."""
 
-from tfwheel.matrix.choice import Target
-from tfwheel.matrix.model import Matrix, Model, Pin, Row, Source, WheelPin, load_matrix
+from tfwheel.matrix.choice import Label, Target
+from tfwheel.matrix.fields import Model, Pin, WheelPin
+from tfwheel.matrix.model import Matrix, load_matrix
+from tfwheel.matrix.packages import CompileOptions, Keras, Package, Stack, TensorFlow
+from tfwheel.matrix.rows import Row
+from tfwheel.matrix.tools import Source
 
-__all__ = ["Matrix", "Model", "Pin", "Row", "Source", "Target", "WheelPin", "load_matrix"]
+__all__ = [
+    "CompileOptions",
+    "Keras",
+    "Label",
+    "Matrix",
+    "Model",
+    "Package",
+    "Pin",
+    "Row",
+    "Source",
+    "Stack",
+    "Target",
+    "TensorFlow",
+    "WheelPin",
+    "load_matrix",
+]

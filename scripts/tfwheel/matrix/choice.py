@@ -1,26 +1,44 @@
-"""From the versions that a user types to one row and one Python."""
+"""One build, and the ways to choose it."""
 
-import re
-from collections.abc import Collection
-from typing import Self
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+from pydantic import model_validator
 
 from tfwheel.errors import UsageError
-from tfwheel.matrix.model import Matrix, Model, Row, SourceRow, WheelPin
+from tfwheel.matrix import lookup
+from tfwheel.matrix.fields import Model, WheelPin
+from tfwheel.matrix.model import Matrix
+from tfwheel.matrix.packages import DOCTOR, DOCTOR_IN_KERAS, Keras, Package, Stack, TensorFlow
+from tfwheel.matrix.rows import Row, SourceRow, join_row, split_row
 
-Numbers = tuple[int, ...]
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """What one of our wheels says that it is for."""
+
+    stack: str
+    selector: str
+    cudnn: str
+    local_version: str
 
 
 class Target(Model):
-    """One build: a row and a Python."""
+    """One build: what `build` makes, `verify` tests and `publish` ships."""
 
     matrix: Matrix
-    row: Row
+    stack: Stack
+    tensorflow: TensorFlow
+    keras: Keras | None
     python: str
-    # Why this row, where it is not the one that was named.
+    # Then TensorFlow stays stock, and `tensorflow` is only what the tests run on.
+    keras_alone: bool = False
+    route: Literal["overlay", "source"] = "overlay"
+    # Why this build, where it is not the one that was named.
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -30,17 +48,71 @@ class Target(Model):
         cuda: str | None = None,
         cudnn: str | None = None,
         python: str | None = None,
+        *,
+        tf: str | None = None,
+        keras: str | None = None,
     ) -> Self:
-        """A bare major version means its newest row."""
-        rows, notes = _rows_for_cuda(matrix, cuda or matrix.default)
-        row = max(rows, key=lambda row: (Version(row.cuda), Version(row.cudnn)))
+        """The build that a user's versions mean. Raises UsageError, with the choices, if none.
+
+        A partial version means the newest that fits. `keras` with neither `tf` nor `cuda` means
+        that Keras alone.
+        """
+        if keras and not (tf or cuda):
+            return cls._select_keras(matrix, keras, cudnn, python)
+        if tf and not cuda:
+            cuda = matrix.stack_of(lookup.releases_for(matrix, tf)[0]).selector
+        cuda = cuda or matrix.default
+        stacks, notes = lookup.stacks_for(matrix, cuda, cudnn)
+        stack, release = stacks[0], matrix.selected_by(stacks[0])
+        if tf:
+            stack, release = lookup.release_in(matrix, tf, stacks, cuda)
+        return cls.of(matrix, stack, release, python, keras).model_copy(
+            update={"notes": tuple(notes)}
+        )
+
+    @classmethod
+    def of(
+        cls,
+        matrix: Matrix,
+        stack: Stack,
+        release: TensorFlow,
+        python: str | None = None,
+        keras: str | None = None,
+    ) -> Self:
+        """`release` in `stack`, by default with its own Python and Keras."""
+        if python and python not in release.wheels:
+            problem = f"TensorFlow {release.version} has no wheel for Python {python!r}."
+            raise UsageError(problem, f"Choose {', '.join(release.pythons)}.")
+        python = python or release.python
+        chosen = lookup.keras_for(matrix, release, python, keras)
+        if chosen and stack.platform:
+            requirements = {"require": stack.platform.require, "drop": stack.platform.drop}
+            chosen = chosen.model_copy(update=requirements)
+        return cls(
+            matrix=matrix,
+            stack=stack,
+            tensorflow=release,
+            keras=chosen,
+            python=python,
+            keras_alone=stack.platform is not None,
+        )
+
+    @classmethod
+    def _select_keras(
+        cls, matrix: Matrix, text: str, cudnn: str | None, python: str | None
+    ) -> Self:
+        keras = lookup.keras_named(matrix, text)
         if cudnn:
-            row, more = _row_for_cudnn(matrix, rows, cudnn)
-            notes += more
-        if python and python not in row.wheels:
-            choices = ", ".join(sorted(row.wheels, key=Version))
-            raise UsageError(f"{row} has no wheel for Python {python!r}.", f"Choose {choices}.")
-        return cls(matrix=matrix, row=row, python=python or row.python, notes=tuple(notes))
+            raise UsageError("Keras alone takes no CUDNN.", "Leave it out, or give TF too.")
+        hosts = lookup.hosts_of(matrix, keras)
+        if not hosts:
+            remedy = f"Build it with TF={lookup.minor_of(keras.version)}, which pins it."
+            raise UsageError(f"Keras {keras.version} is not built alone.", remedy)
+        # The stack is part of the wheel's version, so the Python must not change it.
+        same_stack = [pair for pair in hosts if pair[0] == hosts[0][0]]
+        stack, release = next((pair for pair in same_stack if python in pair[1].wheels), hosts[0])
+        target = cls.of(matrix, stack, release, python, keras.version)
+        return target.model_copy(update={"keras_alone": True})
 
     @classmethod
     def select_source(
@@ -49,101 +121,143 @@ class Target(Model):
         cuda: str | None = None,
         cudnn: str | None = None,
         python: str | None = None,
+        *,
+        tf: str | None = None,
+        keras: str | None = None,
     ) -> Self:
-        base, settings = matrix.base_row, matrix.from_source
+        """As `select`, for the one release that can be built from source."""
+        base, settings = matrix.base, matrix.from_source
+        official = matrix.stack_of(base)
 
         def newest(what: str, text: str, versions: Collection[str]) -> str:
-            if found := [version for version in versions if _agree(version, numbers_in(text))]:
+            if found := [each for each in versions if lookup.agrees(each, lookup.numbers_in(text))]:
                 return max(found, key=Version)
-            problem = f"TensorFlow {base.tensorflow} cannot be built for {what} {text!r}."
+            problem = f"TensorFlow {base.version} cannot be built for {what} {text!r}."
             raise UsageError(problem, f"From source, {what} may be {', '.join(versions)}.")
 
-        versions = {
-            "cuda": newest("CUDA", cuda or base.cuda, settings.images),
-            "cudnn": newest("cuDNN", cudnn or base.cudnn, settings.cudnn),
-        }
+        if tf and not lookup.agrees(base.version, lookup.numbers_in(tf)):
+            problem = f"Only TensorFlow {base.version} is built from source, not {tf!r}."
+            raise UsageError(problem, "Leave out TF, or FROM.")
+        cuda = newest("CUDA", cuda or official.cuda, settings.images)
+        cudnn = newest("cuDNN", cudnn or official.cudnn, settings.cudnn)
         python = newest("Python", python or base.python, base.wheels)
-        row = dict(base) | versions | _own_libraries(matrix, **versions)
-        return cls(matrix=matrix, row=SourceRow.model_validate(row), python=python)
+        target = cls.of(matrix, *_from_source(matrix, cuda, cudnn), python, keras)
+        return target.model_copy(update={"route": "source"})
 
     @property
-    def from_source(self) -> bool:
-        return isinstance(self.row, SourceRow)
+    def id(self) -> str:
+        """Tells this build from every other, as in tf2.19.1-keras3.10.0-cu125-cudnn9-py3.11."""
+        tensorflow = None if self.keras_alone else f"tf{self.tensorflow.version}"
+        keras = f"keras{self.keras.version}" if self.keras else None
+        return "-".join(filter(None, [tensorflow, keras, self.stack.name, f"py{self.python}"]))
+
+    @property
+    def variables(self) -> str:
+        """What selects this build in `make`, leaving out what is the default."""
+        stack, release = self.stack, self.tensorflow
+        given = {"CUDA": stack.selector}
+        if self.keras and self.keras_alone and not stack.platform:
+            given = {"KERAS": self.keras.version}
+        elif release.version != stack.selects:
+            given = {"TF": release.version}
+        if self.keras and self.keras.version != getattr(release.keras, "version", None):
+            given["KERAS"] = self.keras.version
+        if self.python != release.python:
+            given["PY"] = self.python
+        if self.route != "overlay":
+            given |= {"CUDNN": stack.cudnn, "FROM": self.route}
+        return " ".join(f"{name}={value}" for name, value in given.items())
+
+    @property
+    def keras_packages(self) -> list[Keras]:
+        tf_keras = None if self.keras_alone else self.tensorflow.tf_keras
+        return [package for package in (self.keras, tf_keras) if package]
+
+    @property
+    def packages(self) -> list[Package]:
+        """What is patched. The first is the one that users ask for."""
+        return [*([] if self.keras_alone else [self.tensorflow]), *self.keras_packages]
 
     @property
     def official_wheel(self) -> WheelPin:
-        return self.row.wheels[self.python]
+        return self.tensorflow.wheels[self.python]
 
     @property
     def repacked(self) -> list[WheelPin]:
-        """The official wheels that this target's are made from."""
-        tensorflow = None if self.row.windows else self.official_wheel
-        return [pin for pin in (tensorflow, self.row.keras) if pin]
+        """The official wheel of each of `packages`."""
+        keras = [package.wheel for package in self.keras_packages]
+        return keras if self.keras_alone else [self.official_wheel, *keras]
+
+    def label(self, package: Package) -> Label:
+        parts = [self.stack.name.replace("-", "."), str(package.revision)]
+        if package is self.tensorflow and self.keras and self.keras != self.tensorflow.keras:
+            # Before the revision, so that it sorts below the wheel with the release's own Keras.
+            parts.insert(1, "keras" + lookup.minor_of(self.keras.version).replace(".", ""))
+        return Label(
+            stack=self.stack.name,
+            selector=self.stack.selector,
+            cudnn=self.stack.cudnn,
+            local_version=".".join(parts),
+        )
+
+    def version_of(self, package: Package) -> str:
+        return f"{package.version}+{self.label(package).local_version}"
+
+    def doctor_in(self, package: Package) -> str | None:
+        """The module that is tf-rnn-doctor in our wheel of `package`, if that wheel has one."""
+        if isinstance(package, TensorFlow) or self.stack.platform:
+            return DOCTOR
+        return DOCTOR_IN_KERAS if package.is_keras_3 else None
+
+    def __str__(self) -> str:
+        names = {"tensorflow": "TensorFlow", "keras": "Keras"}
+        parts = [f"{names.get(p.project, p.project)} {p.version}" for p in self.packages]
+        where = f"CUDA {self.stack.selector}, cuDNN {self.stack.cudnn}, Python {self.python}"
+        return f"{', '.join(parts)} for {where}"
+
+    # Programs that were written for format 1 make a build from a row, and read it as one.
+
+    @property
+    def row(self) -> Row:
+        return join_row(self.stack, self.tensorflow, self.keras)
+
+    @property
+    def from_source(self) -> bool:
+        return self.route == "source"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_row(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not {"matrix", "row", "python"} <= data.keys():
+            return data
+        matrix, row = Matrix.model_validate(data["matrix"]), Row.model_validate(data["row"])
+        stack, release = split_row(row)
+        if row in matrix.rows:
+            stack = matrix.stacks[matrix.rows.index(row)]
+            release = matrix.selected_by(stack)
+        fields = dict(cls.of(matrix, stack, release, data["python"]))
+        route = "source" if isinstance(row, SourceRow) else "overlay"
+        return fields | {"route": route, "notes": data.get("notes", ())}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        if update and "row" in update:
+            return self.model_validate(dict(self) | dict(update))
+        return super().model_copy(update=update, deep=deep)
 
 
-def _own_libraries(matrix: Matrix, cuda: str, cudnn: str) -> dict[str, list[str]]:
-    """What a source build requires and is tested on, in place of the base row's CUDA and cuDNN."""
-    base, wheel = matrix.base_row, matrix.from_source.cudnn[cudnn]
-    project = canonicalize_name(wheel.name.partition("-")[0])
+def _from_source(matrix: Matrix, cuda: str, cudnn: str) -> tuple[Stack, TensorFlow]:
+    """The base release, requiring and tested on these libraries in place of its own."""
+    base, wheel = matrix.base, matrix.from_source.cudnn[cudnn]
+    stack, project = matrix.stack_of(base), canonicalize_name(wheel.project)
     others = [text for text in base.require if canonicalize_name(Requirement(text).name) != project]
-    fields = {"require": [*others, f"{project}=={wheel.version}; extra == 'and-cuda'"]}
-    if cuda != base.cuda:
+    changes: dict[str, object] = {
+        "require": (*others, f"{project}=={wheel.version}; extra == 'and-cuda'"),
+        "compile": base.compile.model_copy(update={"cudnn_headers": wheel}),
+    }
+    if cuda != stack.cuda:
         # pip has no libraries for most of these, so `and-cuda` gives only cuDNN.
-        fields |= {"drop": [*base.drop, "nvidia-*"], "runtime": [f"cudatoolkit={cuda}"]}
-    return fields
-
-
-def numbers_in(text: str) -> Numbers:
-    """The version that `text` spells, or nothing."""
-    text = text.strip().lower()
-    # cu118 and cudnn89 leave out the dot before the last digit.
-    text = re.sub(r"^(?:cu(\d\d)|cudnn(\d))(\d)$", r"\1\2.\3", text)
-    pattern = r"(?:cudnn|cuda|cu|v)?(\d{1,4}(?:\.\d{1,4})*)(?:\.[x*])*"
-    match = re.fullmatch(pattern, text, re.ASCII)
-    return tuple(map(int, match[1].split("."))) if match else ()
-
-
-def _agree(version: str, wanted: Numbers) -> bool:
-    pairs = zip(Version(version).release, wanted, strict=False)
-    return bool(wanted) and all(a == b for a, b in pairs)
-
-
-def _choices(matrix: Matrix) -> str:
-    return "\n".join(["The rows are:", *(f"  {row}" for row in matrix.rows)])
-
-
-def _rows_for_cuda(matrix: Matrix, cuda: str) -> tuple[list[Row], list[str]]:
-    version, windows, rest = cuda.strip().lower().partition("-windows")
-    wanted = numbers_in(version) if not rest else ()
-    rows = [row for row in matrix.rows if bool(row.windows) == bool(windows)]
-    if exact := [row for row in rows if _agree(row.cuda, wanted)]:
-        return exact, []
-    if serving := [row for row in rows if any(_agree(other, wanted) for other in row.serves)]:
-        why = "a wheel runs on later minor versions of CUDA, whose libraries have the same names"
-        return serving, [f"CUDA {cuda.strip()} uses the {serving[0].cuda} row: {why}."]
-
-    reasons = [reason for version, reason in matrix.unserved.items() if _agree(version, wanted)]
-    rows.sort(key=lambda row: Version(row.cuda))
-    below = sum(Version(row.cuda).release < wanted for row in rows)
-    nearest = " and ".join(row.selector for row in rows[max(below - 1, 0) : below + 1])
-    reason = reasons[0] if reasons else "The matrix has no official wheel that runs on it."
-    remedy = f"Nearest: CUDA={nearest}. {_choices(matrix)}" if wanted else _choices(matrix)
-    raise UsageError(f"No row builds for CUDA {cuda!r}. {reason if wanted else ''}".strip(), remedy)
-
-
-def _row_for_cudnn(matrix: Matrix, rows: list[Row], cudnn: str) -> tuple[Row, list[str]]:
-    wanted = numbers_in(cudnn)
-    rows = sorted(rows, key=lambda row: (Version(row.cuda), Version(row.cudnn)), reverse=True)
-    for row in rows:
-        if _agree(row.cudnn, wanted):
-            return row, []
-    for row in rows:
-        own = Version(row.cudnn).release
-        if wanted[:1] == own[:1] and wanted > own:
-            why = "TensorFlow accepts a later cuDNN with the same major version"
-            return row, [f"cuDNN {cudnn.strip()} uses the row for cuDNN {row.cudnn}: {why}."]
-    raise UsageError(
-        f"No row pairs CUDA {rows[0].cuda} with cuDNN {cudnn!r}: its row needs cuDNN "
-        f"{rows[0].cudnn}, or a later one with the same major version.",
-        _choices(matrix),
-    )
+        changes["drop"] = (*base.drop, "nvidia-*")
+        stack = stack.model_copy(update={"runtime": (f"cudatoolkit={cuda}",)})
+    versions = {"cuda": cuda, "cudnn": cudnn, "selects": base.version, "suffix": "source"}
+    stack = stack.model_copy(update=versions)
+    return stack, base.model_copy(update={**changes, "stack": stack.name})

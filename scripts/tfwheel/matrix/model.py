@@ -1,203 +1,146 @@
-"""What matrix.toml may hold."""
+"""The whole of matrix.toml, in format 2 or converted from format 1."""
 
 import tomllib
-from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from packaging.requirements import Requirement
-from packaging.utils import parse_wheel_filename
 from packaging.version import Version
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from tfwheel.errors import UsageError, describe_invalid
 from tfwheel.files import read_edited_text
+from tfwheel.matrix.fields import MajorMinor, Model, WheelPin
+from tfwheel.matrix.packages import Keras, Stack, TensorFlow
+from tfwheel.matrix.rows import Row, join_row, split_row
+from tfwheel.matrix.tools import FromSource, Source, Toolchain
 
 
-def _requirement(text: str) -> str:
-    Requirement(text)
-    return text
-
-
-def _relative_path(text: str) -> str:
-    if not text or text.startswith("/") or ".." in PurePosixPath(text).parts:
-        raise ValueError("must be a relative path without '..'")
-    return text
-
-
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
-MajorMinor = Annotated[str, Field(pattern=r"^\d+\.\d+$")]
-Release = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")]
-RelativePath = Annotated[str, AfterValidator(_relative_path)]
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Pin(Model):
-    file: RelativePath
-    sha256: Sha256
-
-    @property
-    def name(self) -> str:
-        return PurePosixPath(self.file).name
-
-
-class WheelPin(Pin):
-    @model_validator(mode="after")
-    def _names_a_wheel(self) -> Self:
-        parse_wheel_filename(self.file)
-        return self
-
-    @property
-    def version(self) -> str:
-        return self.name.split("-")[1]
-
-
-class Source(Model):
-    tensorflow: Release
-    debian: Pin
-    upstream: str
-    upstream_sha256: Sha256
-    files: dict[RelativePath, Sha256]
-
-
-class Toolchain(Model):
-    packages: tuple[Pin, ...]
-
-
-class Program(Model):
-    version: Release
-    sha256: Sha256
-
-    def pin(self, name: str) -> Pin:
-        return Pin(file=f"{name}-{self.version}", sha256=self.sha256)
-
-
-class SourceBuild(Model):
-    cuda: MajorMinor
-    cudnn: MajorMinor
-    python: MajorMinor
-    archs: str = ""
-
-
-class FromSource(Model):
-    bazelisk: Program
-    bazel: Program
-    platform: str
-    images: dict[MajorMinor, str] = Field(min_length=1)
-    cudnn: dict[MajorMinor, WheelPin] = Field(min_length=1)
-    release: tuple[SourceBuild, ...] = ()
-
-
-class CompileOptions(Model):
-    sources: tuple[RelativePath, ...] = Field(min_length=1)
-    abi: tuple[str, ...]
-    flags: tuple[str, ...] = ()
-    includes: tuple[RelativePath, ...] = ()
-    libraries: tuple[RelativePath, ...] = Field(min_length=1)
-    cudnn_headers: WheelPin | None = None
-
-
-class Row(Model):
-    cuda: MajorMinor
-    cudnn: Release
-    tensorflow: Release
-    revision: int = Field(ge=1)
-    python: MajorMinor
-    wheels: dict[MajorMinor, WheelPin]
-    keras: WheelPin | None = None
-    # The official Windows wheel. Such a row is only a Keras wheel, tested beside `wheels`.
-    windows: WheelPin | None = None
-    serves: tuple[MajorMinor, ...] = ()
-    runtime: tuple[str, ...] = ()
-    require: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
-    drop: tuple[str, ...] = ()
-    compile: CompileOptions
-
-    @model_validator(mode="after")
-    def _has_its_default_python(self) -> Self:
-        if self.python not in self.wheels:
-            raise ValueError(f"wheels has no entry for python = {self.python!r}")
-        if self.windows and not self.keras:
-            raise ValueError("a row with `windows` needs `keras`")
-        return self
-
-    @property
-    def has_keras_3(self) -> bool:
-        return self.keras is not None and Version(self.keras.version).major >= 3
-
-    @property
-    def selector(self) -> str:
-        """What to give as CUDA."""
-        return f"{self.cuda}-windows" if self.windows else self.cuda
-
-    @property
-    def stack(self) -> str:
-        suffix = "windows" if self.windows else f"cudnn{self.cudnn}"
-        return f"cu{self.cuda}-{suffix}".replace(".", "")
-
-    @property
-    def local_version(self) -> str:
-        return f"{self.stack.replace('-', '.')}.{self.revision}"
-
-    @property
-    def version(self) -> str:
-        return f"{self.tensorflow}+{self.local_version}"
-
-    def __str__(self) -> str:
-        return f"CUDA {self.selector}, cuDNN {self.cudnn}, TensorFlow {self.tensorflow}"
-
-
-class SourceRow(Row):
-    """The base row, for another CUDA or cuDNN and built from source."""
-
-    @property
-    def stack(self) -> str:
-        return f"{super().stack}-source"
+class _Rows(Model):
+    row: tuple[Row, ...] = Field(min_length=1)
 
 
 class Matrix(Model):
-    format: Literal[1]
+    format: Literal[1, 2]
     default: MajorMinor
     source: Source
     toolchain: Toolchain
     from_source: FromSource
-    rows: tuple[Row, ...] = Field(alias="row", min_length=1)
-    unserved: dict[MajorMinor, str] = {}
+    stacks: tuple[Stack, ...] = Field(alias="stack", min_length=1)
+    tensorflow: tuple[TensorFlow, ...] = Field(min_length=1)
+    keras: dict[str, Keras] = Field(default_factory=dict)
+    tf_keras: dict[str, Keras] = Field(default_factory=dict)
+    unserved: dict[MajorMinor, str] = Field(default_factory=dict)
+    # NVIDIA's assembler, recent enough to know the GPUs after Hopper.
+    ptxas: WheelPin | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _look_up_compile_options(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(data.get("row"), list):
-            named = data.pop("compile", {})
-            for row in data["row"]:
-                if isinstance(row, dict) and isinstance(name := row.get("compile"), str):
-                    if not isinstance(named, dict) or name not in named:
-                        raise ValueError(f'there is no [compile."{name}"] table')
-                    row["compile"] = named[name]
+    def _look_up_names(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        tables = {"compile": data.pop("compile", {})}
+        if "row" in data:
+            rows = _Rows.model_validate({"row": _with_tables(data.pop("row"), tables)}).row
+            data["stack"], data["tensorflow"] = zip(*map(split_row, rows), strict=True)
+            return data
+        tables |= {name: data.get(name, {}) for name in ("keras", "tf_keras")}
+        data["tensorflow"] = releases = _with_tables(data.get("tensorflow"), tables)
+        data["stack"] = _with_platforms(data.get("stack"), releases)
         return data
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if len({row.stack for row in self.rows}) != len(self.rows):
-            raise ValueError("two rows have the same cuda and cudnn")
-        if all(row.cuda != self.default for row in self.rows):
-            raise ValueError(f"no row has the default CUDA, {self.default}")
-        if all(row.tensorflow != self.source.tensorflow for row in self.rows):
-            raise ValueError(f"no row is for the source's release, {self.source.tensorflow}")
-        for row in self.rows:
-            for name in set(row.compile.sources) - set(self.source.files):
-                raise ValueError(f"row {row.cuda} compiles {name}, which source.files lacks")
+        names = [stack.name for stack in self.stacks]
+        if len(set(names)) != len(names):
+            raise ValueError("two stacks have the same cuda and cudnn")
+        if all(stack.cuda != self.default for stack in self.stacks):
+            raise ValueError(f"no stack has the default CUDA, {self.default}")
+        if all(release.version != self.source.tensorflow for release in self.tensorflow):
+            raise ValueError(f"the source's release, {self.source.tensorflow}, is not listed")
+        listed = [(release.stack, release.version) for release in self.tensorflow]
+        for stack in self.stacks:
+            if not stack.platform and (stack.name, stack.selects) not in listed:
+                raise ValueError(f"{stack.name} selects {stack.selects}, which is not in it")
+        for release in self.tensorflow:
+            what = f"TensorFlow {release.version}"
+            if listed.count((release.stack, release.version)) > 1:
+                raise ValueError(f"{what} is listed twice")
+            if release.stack not in names:
+                raise ValueError(f"{what} is in the stack {release.stack}, which is not listed")
+            for name in set(release.compile.sources) - set(self.source.files):
+                raise ValueError(f"{what} compiles {name}, which source.files lacks")
+            if release.hopper_only and not self.ptxas:
+                raise ValueError(f"{what} has hopper_only, whose test needs `ptxas`")
         return self
 
     @property
+    def releases(self) -> list[TensorFlow]:
+        """Those that we compile for, oldest first."""
+        compiled = [each for each in self.tensorflow if not self.stack_of(each).platform]
+        return sorted(compiled, key=lambda release: Version(release.version))
+
+    @property
+    def base(self) -> TensorFlow:
+        """The release whose source is compiled."""
+        return next(each for each in self.tensorflow if each.version == self.source.tensorflow)
+
+    def stack_of(self, release: TensorFlow) -> Stack:
+        return next(stack for stack in self.stacks if stack.name == release.stack)
+
+    def selected_by(self, stack: Stack) -> TensorFlow:
+        if stack.platform:
+            return stack.platform.tensorflow
+        wanted = (stack.name, stack.selects)
+        return next(each for each in self.tensorflow if (each.stack, each.version) == wanted)
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """What each CUDA selects, as format 1 had it."""
+        pairs = [(stack, self.selected_by(stack)) for stack in self.stacks]
+        return tuple(join_row(stack, release, release.keras) for stack, release in pairs)
+
+    @property
     def base_row(self) -> Row:
-        """The row of the release whose source is compiled."""
-        return next(row for row in self.rows if row.tensorflow == self.source.tensorflow)
+        return join_row(self.stack_of(self.base), self.base, self.base.keras)
+
+
+def _with_tables(entries: Any, tables: dict[str, Any]) -> Any:
+    """Where an entry names a table, such as compile = "2.14", puts the table in its place."""
+
+    def look_up(field: str, value: Any) -> Any:
+        if field not in tables or not isinstance(value, str):
+            return value
+        if not isinstance(tables[field], dict) or value not in tables[field]:
+            raise ValueError(f'there is no [{field}."{value}"] table')
+        return tables[field][value]
+
+    if not isinstance(entries, list):
+        return entries
+    return [
+        {field: look_up(field, value) for field, value in entry.items()}
+        if isinstance(entry, dict)
+        else entry
+        for entry in entries
+    ]
+
+
+def _with_platforms(stacks: Any, releases: Any) -> Any:
+    """Gives each other platform the release that its stack selects."""
+
+    def complete(stack: Any) -> Any:
+        if not isinstance(stack, dict) or not isinstance(stack.get("platform"), dict):
+            return stack
+        for release in releases if isinstance(releases, list) else []:
+            if isinstance(release, dict) and release.get("version") == stack.get("selects"):
+                return stack | {"platform": stack["platform"] | {"tensorflow": release}}
+        raise ValueError(f"a stack selects {stack.get('selects')}, which is not listed")
+
+    return list(map(complete, stacks)) if isinstance(stacks, list) else stacks
 
 
 def parse_matrix(text: str, path: Path) -> Matrix:
+    """`path` is only for the message of the UsageError that a mistake raises."""
     try:
         return Matrix.model_validate(tomllib.loads(text))
     except ValueError as error:
@@ -207,4 +150,5 @@ def parse_matrix(text: str, path: Path) -> Matrix:
 
 
 def load_matrix(path: Path) -> Matrix:
+    """Reads a matrix of any released format, or raises UsageError with the field at fault."""
     return parse_matrix(read_edited_text(path), path)

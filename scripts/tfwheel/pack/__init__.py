@@ -14,17 +14,17 @@ from tfwheel.files import (
     leftovers_of,
     sha256_of,
 )
-from tfwheel.matrix import Pin, Row, Target
+from tfwheel.matrix import Label, Pin, Target
 from tfwheel.pack.metadata import add_console_script, edit_metadata
 from tfwheel.pack.provenance import describe_changes
 from tfwheel.pack.wheel import Repack
 from tfwheel.patch import Tree
+from tfwheel.patch.series import Patch
+from tfwheel.wheel_name import WheelName
 
 # The loader patch looks for the library here.
 LIBRARY_FOLDER = "tensorflow/_tfwheel"
-DOCTOR = "tf_rnn_doctor"
-# Its name in a Keras wheel that our TensorFlow may be beside, so that neither removes the other's.
-DOCTOR_IN_KERAS = "keras_rnn_doctor"
+DOCTOR_FILE = "tf_rnn_doctor.py"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,22 +49,32 @@ class Changes:
     drop: Sequence[str] = ()
 
 
+def overlay_pins(patches: Sequence[Patch], *others: str) -> list[Pin]:
+    """The files of overlay/ that `patches` bring with them, and `others`."""
+    names = [*(Path(name).name for patch in patches for name in patch.overlay_files), *others]
+    return [
+        Pin(file=f"overlay/{name}", sha256=sha256_of(resources.overlay_file(name)))
+        for name in names
+    ]
+
+
 def built_wheels(target: Target, dist: Path) -> list[Path]:
-    """Where a build of `target` left its wheels, TensorFlow's first."""
-    row, found = target.row, []
-    for pin in target.repacked:
+    """Where `build` left its wheels, in the same order. Raises UsageError if one is not there."""
+    folder, found = dist / target.stack.name, []
+    for package, pin in zip(target.packages, target.repacked, strict=True):
         # Any platform tag, because a source build has its own.
-        project, version, python, *_ = pin.name.split("-")
-        pattern = f"{project}-{version}+{row.local_version}-{python}-*.whl"
-        found += sorted((dist / row.stack).glob(pattern))[:1]
-        if not found or not found[-1].name.startswith(project):
-            remedy = f"Run `make wheel CUDA={row.selector}{' FROM=source' * target.from_source}`."
-            raise UsageError(f"{dist / row.stack / pattern} has not been built.", remedy)
+        python = WheelName.parse(pin.name).python
+        pattern = f"{package.project}-{target.version_of(package)}-{python}-*.whl"
+        if not (paths := sorted(folder.glob(pattern))):
+            remedy = f"Run `make wheel {target.variables}`."
+            raise UsageError(f"{folder / pattern} has not been built.", remedy)
+        found.append(paths[0])
     return found
 
 
-def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache) -> Wheel:
-    repack, library = Repack(official, row.local_version), changes.library
+def pack(label: Label, official: Path, changes: Changes, folder: Path, cache: Cache) -> Wheel:
+    """Writes `official` with `changes` into `folder`. The same inputs give the same bytes."""
+    repack, library = Repack(official, label.local_version), changes.library
     original = repack.official_dist_info
     files = {name: content for tree in changes.trees for name, content in tree.read().items()}
     dist_info = {
@@ -75,13 +85,13 @@ def pack(row: Row, official: Path, changes: Changes, folder: Path, cache: Cache)
     if library:
         files[f"{LIBRARY_FOLDER}/{library.name}"] = library.read_bytes()
     if changes.doctor:
-        files[f"{changes.doctor}.py"] = resources.overlay_file(f"{DOCTOR}.py")
+        files[f"{changes.doctor}.py"] = resources.overlay_file(DOCTOR_FILE)
         dist_info["entry_points.txt"] = add_console_script(
             original.get("entry_points.txt", b""), f"tf-rnn-doctor = {changes.doctor}:main"
         )
     dist_info |= describe_changes(
         repack,
-        row,
+        label,
         files=files,
         trees=[*filter(None, [changes.compiled]), *changes.trees],
         inputs=changes.inputs,

@@ -2,14 +2,12 @@
 
 import copy
 import hashlib
-import struct
 import zlib
-from typing import IO, BinaryIO
+from typing import BinaryIO
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
-from tfwheel.files import CHUNK
+from tfwheel.unzip import stored_bytes
 
-_LOCAL_HEADER_SIZE = 30
 _SIZES_FOLLOW_DATA = 0x08
 _EARLIEST_DATE = (1980, 1, 1, 0, 0, 0)
 
@@ -38,16 +36,14 @@ class ArchiveWriter:
         self._stream = _HashingStream(stream)
         self._members: list[ZipInfo] = []
 
-    def copy(self, source: IO[bytes], member: ZipInfo, name: str) -> None:
-        source.seek(member.header_offset + _LOCAL_HEADER_SIZE - 4)
-        source.seek(sum(struct.unpack("<HH", source.read(4))), 1)
+    def copy(self, source: ZipFile, member: ZipInfo, name: str) -> None:
         renamed = copy.copy(member)
         renamed.filename = name
         renamed.extra = b""
         renamed.flag_bits &= ~_SIZES_FOLLOW_DATA
         self._begin(renamed)
-        for offset in range(0, member.compress_size, CHUNK):
-            self._stream.write(source.read(min(CHUNK, member.compress_size - offset)))
+        for chunk in stored_bytes(source, member):
+            self._stream.write(chunk)
 
     def add(self, name: str, content: bytes, mode: int = 0o644) -> None:
         # Stored, because zlib builds differ in what they emit and the bytes must not.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tfwheel import resources
 from tfwheel.files import read_edited_text, sha256_of
 from tfwheel.manifest import MANIFEST_PATH, PATCHES_PATH, Manifest, PatchRecord
-from tfwheel.matrix import Pin, Row
+from tfwheel.matrix import Label, Pin
 from tfwheel.pack.sbom import SBOM_PATH, sbom
 from tfwheel.pack.wheel import Repack
 from tfwheel.patch import Tree
@@ -13,7 +13,7 @@ from tfwheel.patch import Tree
 
 def describe_changes(
     repack: Repack,
-    row: Row,
+    label: Label,
     *,
     files: dict[str, bytes],
     trees: Sequence[Tree],
@@ -22,15 +22,15 @@ def describe_changes(
 ) -> dict[str, bytes]:
     """Files for the .dist-info folder, by their names inside it."""
     patches = [entry for tree in trees for entry in tree.patches]
-    project = repack.stem.partition("-")[0]
+    project = repack.original.project
     extra = "[and-cuda]" if b"Extra: and-cuda" in repack.official_dist_info["METADATA"] else ""
     manifest = Manifest(
         project=project,
         version=repack.version,
         requirement=f"{project}{extra}=={repack.version}",
-        stack=row.stack,
-        cuda=row.selector,
-        cudnn=row.cudnn,
+        stack=label.stack,
+        cuda=label.selector,
+        cudnn=label.cudnn,
         inputs=tuple(dict.fromkeys(Pin(file=pin.file, sha256=pin.sha256) for pin in inputs)),
         patches=tuple(
             PatchRecord(

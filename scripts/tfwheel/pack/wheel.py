@@ -11,6 +11,7 @@ from typing import BinaryIO
 from zipfile import ZipFile
 
 from tfwheel.pack.archive import ArchiveWriter
+from tfwheel.wheel_name import WheelName
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,13 @@ class Repack:
     official: Path
     local_version: str
 
+    @cached_property
+    def original(self) -> WheelName:
+        return WheelName.parse(self.official.name)
+
     @property
     def official_stem(self) -> str:
-        return "-".join(self.official.name.split("-")[:2])
+        return self.original.stem
 
     @property
     def stem(self) -> str:
@@ -28,7 +33,7 @@ class Repack:
 
     @property
     def version(self) -> str:
-        return self.stem.partition("-")[2]
+        return f"{self.original.version}+{self.local_version}"
 
     @property
     def file_name(self) -> str:
@@ -54,11 +59,11 @@ class Repack:
         """Write the new wheel and return its sha256."""
         record = f"{self.dist_info}/RECORD"
         writer = ArchiveWriter(stream)
-        with ZipFile(self.official) as archive, self.official.open("rb") as source:
+        with ZipFile(self.official) as archive:
             for member in archive.infolist():
                 name = self.renamed(member.filename)
                 if name not in changes and name != record:
-                    writer.copy(source, member, name)
+                    writer.copy(archive, member, name)
             official_record = archive.read(f"{self.official_stem}.dist-info/RECORD").decode()
         for name, content in sorted(changes.items()):
             writer.add(name, content, 0o755 if name.endswith(".so") else 0o644)

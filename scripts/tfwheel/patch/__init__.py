@@ -28,7 +28,7 @@ def patch_source(source: Path, series: Sequence[Patch], cache: Cache) -> Tree:
 
 
 def patch_kernel(source: Path, plan: Plan, cache: Cache) -> Tree:
-    """The fixes and then the row's port, with each outcome as it holds for the row's wheel."""
+    """The fixes and then the ports, with each outcome as it holds for the release's wheel."""
     tree = patch_source(source, [*plan.fixes, *plan.ports], cache)
     if not plan.ports:
         return tree

@@ -22,14 +22,23 @@ class Published:
 
 
 def publish(
-    wheels: Sequence[Path], *, channel: Channel, index: str, artifacts: Path, cache: Cache
+    wheels: Sequence[Path],
+    *,
+    channel: Channel,
+    index: str,
+    artifacts: Path,
+    cache: Cache,
+    verify_command: str = "make verify",
 ) -> Published:
-    """Sends `wheels`, the one that users ask for first, through the gate and into `index`."""
+    """Sends `wheels`, the one that users ask for first, through the gate and into `index`.
+
+    If the gate refuses them, nothing is written, and the error names `verify_command`.
+    """
     store = None if is_url(index) else open_store(index)
     # The build's own lock, so that what is checked is what is sent.
     with exclusively(wheels[0].parent / ".lock", str(wheels[0].parent)):
         with console.step("Check the wheels against their report"):
-            release = admit(wheels, channel)
+            release = admit(wheels, channel, verify_command)
         if store is None:
             # httpx is slow to import, and a folder never needs it.
             from tfwheel.publish.upload import upload_release

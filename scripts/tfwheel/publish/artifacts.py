@@ -12,7 +12,7 @@ from tfwheel.files import atomic_file, partial_name, write_atomically
 from tfwheel.manifest import read_dist_info
 from tfwheel.pack.sbom import SBOM_PATH
 from tfwheel.publish.gate import Release
-from tfwheel.publish.pages import tested_on
+from tfwheel.publish.landing import tested_on
 from tfwheel.report import beside
 
 SUMS = "SHA256SUMS"

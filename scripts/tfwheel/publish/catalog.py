@@ -1,5 +1,6 @@
 """What one stack's folder of an index holds. Its pages are made from this alone."""
 
+import re
 from collections.abc import Sequence
 from email.parser import BytesHeaderParser
 from typing import Literal
@@ -8,6 +9,7 @@ from tfwheel.files import sha256_of
 from tfwheel.manifest import Manifest, read_dist_info
 from tfwheel.matrix import Model, Pin
 from tfwheel.pack import Wheel
+from tfwheel.wheel_name import WheelName
 
 CATALOG = "catalog.json"
 
@@ -20,7 +22,7 @@ class File(Pin):
 
     @property
     def project(self) -> str:
-        return self.file.partition("-")[0]
+        return WheelName.parse(self.file).project
 
 
 class Patch(Model):
@@ -31,13 +33,21 @@ class Patch(Model):
 
 
 class Entry(Model):
-    """One release: every Python's TensorFlow of that version, and their Keras."""
+    """One release: every Python's wheel of that version, and the Keras wheels that go with it.
+
+    Several releases may list one Keras wheel.
+    """
 
     version: str
     requirement: str
     patches: tuple[Patch, ...]
     files: tuple[File, ...]
     yanked: str | None = None
+
+    @property
+    def project(self) -> str:
+        """That of the wheel which users ask for."""
+        return re.split(r"[\[=]", self.requirement)[0]
 
 
 class Catalog(Model):
@@ -46,6 +56,19 @@ class Catalog(Model):
 
     def find(self, version: str) -> Entry | None:
         return next((entry for entry in self.releases if entry.version == version), None)
+
+    def files(self) -> dict[str, File]:
+        return {file.file: file for entry in self.releases for file in entry.files}
+
+    def yanked_files(self) -> dict[str, str]:
+        """With the reason. A wheel that another release still needs is not yanked."""
+        needed = {file.file for each in self.releases if each.yanked is None for file in each.files}
+        return {
+            file.file: entry.yanked
+            for entry in self.releases
+            for file in entry.files
+            if entry.yanked is not None and file.file not in needed
+        }
 
     def with_entry(self, entry: Entry) -> "Catalog":
         others = (other for other in self.releases if other.version != entry.version)

@@ -13,10 +13,12 @@ from tfwheel.manifest import read_dist_info, read_manifest
 from tfwheel.pack import Wheel
 from tfwheel.publish.catalog import CATALOG, Catalog, Entry, File, entry_for, file_for
 from tfwheel.publish.gate import Channel, admit
-from tfwheel.publish.pages import landing_page
+from tfwheel.publish.landing import is_whole_in_the_first_layout, landing_page
+from tfwheel.publish.pages import yank_shown
 from tfwheel.publish.shelf import Shelf
 from tfwheel.publish.static import LANDING_PAGE, refresh_pages, require_index, until_not_overtaken
 from tfwheel.publish.store import Store, put
+from tfwheel.wheel_name import WheelName
 
 PUBLISH_AGAIN = "Publish the same wheel again, or copy it from a backup."
 
@@ -54,7 +56,9 @@ def _check(shelves: list[Shelf], cache: Cache, *, repair: bool) -> list[Damage]:
         for shelf, catalog in catalogs.items()
         for key, page in shelf.pages(catalog).items()
     }
-    pages[LANDING_PAGE] = landing_page({shelf.key: catalog for shelf, catalog in catalogs.items()})
+    by_key, front = {shelf.key: each for shelf, each in catalogs.items()}, store.read(LANDING_PAGE)
+    if not (front and is_whole_in_the_first_layout(front.content, by_key)):
+        pages[LANDING_PAGE] = landing_page(by_key)
     for key, page in pages.items():
         if (stored := store.read(key)) is None or stored.content != page:
             damage.append(Damage(key, "is out of date or damaged" if stored else "is missing"))
@@ -87,9 +91,9 @@ class _Survey:
         self._adopt_linked_wheels()
         for entry in self.catalog.releases:
             self._restore_yank(entry)
-        for file in self._listed().values():
+        for file in self.catalog.files().values():
             self._check_file(file)
-        for name in sorted({*self._links, *self._wheel_names()} - set(self._listed())):
+        for name in sorted({*self._links, *self._wheel_names()} - set(self.catalog.files())):
             problem = "is not listed, and nothing here vouches for its bytes"
             if name in self._links:
                 raise PublishError(
@@ -104,18 +108,16 @@ class _Survey:
     def _wheel_names(self) -> list[str]:
         return [name for name in self._names if name.endswith(".whl")]
 
-    def _listed(self) -> dict[str, File]:
-        return {file.file: file for entry in self.catalog.releases for file in entry.files}
-
     def _copy(self, name: str) -> Path:
         return self._store.local_copy(self._shelf.file_key(name), self._scratch)
 
     def _adopt(self, wheels: list[Wheel], files: list[File]) -> None:
         """`wheels` are one Python's, the one that users ask for first."""
         new = entry_for([read_manifest(wheel.path) for wheel in wheels])
-        entry, listed = self.catalog.find(new.version) or new, self._listed()
+        entry = self.catalog.find(new.version) or new
         if entry.patches != new.patches:
             return
+        listed = {file.file for file in entry.files}
         files = [file for file in files if file.file not in listed]
         for file in files:
             self.damage.append(Damage(self._shelf.file_key(file.file), "is not in the catalog"))
@@ -133,7 +135,10 @@ class _Survey:
                 )
                 continue
             names = {pin.file for pin in report.wheels}
-            if names <= set(self._listed()) or not names <= set(self._names):
+            if not names or not names <= set(self._names):
+                continue
+            entry = self.catalog.find(WheelName.parse(report.wheels[0].file).version)
+            if entry and names <= {file.file for file in entry.files}:
                 continue
             paths = [self._copy(pin.file) for pin in report.wheels]
             if [sha256_of(path) for path in paths] != [pin.sha256 for pin in report.wheels]:
@@ -156,9 +161,9 @@ class _Survey:
 
         # TensorFlow before the Keras that it pins.
         for name in sorted(self._links, reverse=True):
-            if name in self._listed() or (first := whole(name)) is None:
+            if name in self.catalog.files() or (first := whole(name)) is None:
                 continue
-            local = name.split("-")[1].partition("+")[2]
+            local = WheelName.parse(name).version.partition("+")[2]
             pinned = [
                 other
                 for other in self._links
@@ -178,8 +183,7 @@ class _Survey:
         if mark := self._store.read(key):
             reason = mark.content.decode(errors="replace") or None
         else:
-            links = filter(None, (self._links.get(file.file) for file in entry.files))
-            reason = entry.yanked or next((link.yanked for link in links if link.yanked), None)
+            reason = entry.yanked or yank_shown(entry, self._links)
         if reason != entry.yanked:
             self.damage.append(
                 Damage(

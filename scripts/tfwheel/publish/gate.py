@@ -35,11 +35,11 @@ class Release:
         return [patch for manifest in self.manifests for patch in manifest.patches]
 
 
-def admit(paths: Sequence[Path], channel: Channel) -> Release:
+def admit(paths: Sequence[Path], channel: Channel, verify_command: str = "make verify") -> Release:
+    """Raises PublishError unless a whole, passing report is for these very bytes."""
     manifests = tuple(map(read_manifest, paths))
     name, path = paths[0].name, beside(paths[0], ".report.json")
-    route = " FROM=source" * manifests[0].stack.endswith("-source")
-    verify = f"Run `make verify CUDA={manifests[0].cuda}{route}`"
+    verify = f"Run `{verify_command}`"
     try:
         report = Report.model_validate_json(path.read_bytes())
     except FileNotFoundError:
@@ -75,7 +75,7 @@ def admit(paths: Sequence[Path], channel: Channel) -> Release:
 def changed_bytes(name: str, where: str) -> PublishError:
     return PublishError(
         f"{where} already holds {name}, built differently. A published file never changes.",
-        "Raise the row's `revision` in matrix.toml, and build again.",
+        "Raise its `revision` in matrix.toml, and build again.",
     )
 
 
@@ -83,5 +83,5 @@ def yanked_already(version: str, channel: Channel, reason: str) -> PublishError:
     return PublishError(
         f"{version} is yanked in {channel} ({reason or 'no reason given'}), so none of its "
         "wheels can be published.",
-        "Raise the row's `revision` in matrix.toml, or undo the yank.",
+        "Raise its `revision` in matrix.toml, or undo the yank.",
     )

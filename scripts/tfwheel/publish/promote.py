@@ -1,7 +1,5 @@
 """From staging to stable, with nothing but the index."""
 
-from packaging.requirements import Requirement
-
 from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.errors import PublishError
@@ -19,7 +17,7 @@ def promote(store: Store, version: str, cache: Cache) -> tuple[Shelf, str, bool]
     staging, entry = find_release(store, Channel.STAGING, version)
     if entry.yanked is not None:
         raise yanked_already(version, Channel.STAGING, entry.yanked)
-    project = Requirement(entry.requirement).name
+    project = entry.project
     again = "Publish the same wheels to staging again, with their report from a real GPU."
     with cache.scratch(f"promote-{staging.stack}") as scratch:
         with console.step("Check the staged wheels against their reports"):

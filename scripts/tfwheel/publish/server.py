@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import httpx
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from tfwheel import process
@@ -94,7 +95,7 @@ class Server:
         raise NoIndex(f"There is no package index at {self.url}.", remedy)
 
     def files(self, project: str) -> dict[str, Listed]:
-        reply = self._get(page := f"{self.simple}{project}/")
+        reply = self._get(page := f"{self.simple}{canonicalize_name(project)}/")
         return _Links(reply.text if reply.is_success else "", page).found
 
     def download(self, listed: Listed, folder: Path) -> Path | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tfwheel.errors import PublishError, describe_invalid
 from tfwheel.publish.catalog import CATALOG, Catalog
 from tfwheel.publish.gate import Channel
-from tfwheel.publish.pages import Link, links_in, simple_pages
+from tfwheel.publish.pages import Link, links_in, simple_pages, yank_shown
 from tfwheel.publish.store import Store, Stored
 from tfwheel.report import Report, beside
 
@@ -71,16 +71,17 @@ class Shelf:
         """Refuses a catalog that the pages have got ahead of, as one from a backup."""
         links = self.links()
         catalog, stored = self.read_catalog()
-        entries = {file.file: entry for entry in catalog.releases for file in entry.files}
-        for name, link in links.items():
-            entry = entries.get(name)
-            if entry is None:
-                forgotten = name
-            elif link.yanked and not entry.yanked and not self._is_unyanked(entry.version):
-                forgotten = f"the yank of {entry.version}"
-            else:
-                continue
-            problem = f"{self}/{CATALOG} is older than the index: it lacks {forgotten}."
+        listed = catalog.files()
+        forgotten = [name for name in links if name not in listed]
+        forgotten += [
+            f"the yank of {entry.version}"
+            for entry in catalog.releases
+            if not entry.yanked
+            and yank_shown(entry, links)
+            and not self._is_unyanked(entry.version)
+        ]
+        if forgotten:
+            problem = f"{self}/{CATALOG} is older than the index: it lacks {forgotten[0]}."
             raise PublishError(problem, REPAIR)
         return catalog, stored
 

@@ -17,7 +17,7 @@ from tfwheel.manifest import read_dist_info
 from tfwheel.pack import Wheel
 from tfwheel.publish.catalog import Catalog, Entry, entry_for, file_for
 from tfwheel.publish.gate import Channel, Release, changed_bytes, yanked_already
-from tfwheel.publish.pages import landing_page
+from tfwheel.publish.landing import landing_page
 from tfwheel.publish.shelf import Shelf, shelves_in
 from tfwheel.publish.store import Overtaken, Store, put
 from tfwheel.report import Report
@@ -45,7 +45,7 @@ def add_release(store: Store, channel: Channel, release: Release) -> bool:
 
 
 def yank(store: Store, channel: Channel, version: str, reason: str | None) -> None:
-    """Marks a release's TensorFlow and Keras. A `reason` of None takes the mark away."""
+    """Marks the wheels that no other release needs. A `reason` of None takes the mark away."""
     shelf, _ = find_release(store, channel, version)
 
     def mark() -> None:
@@ -118,12 +118,13 @@ def _add(shelf: Shelf, release: Release) -> bool:
     catalog, stored = shelf.read_current_catalog()
     before = catalog.find(version)
     entry = before or entry_for(release.manifests)
-    known = {file.file for file in entry.files}
-    is_new = any(wheel.path.name not in known for wheel in release.wheels)
+    own, known = {file.file for file in entry.files}, catalog.files()
+    is_new = any(wheel.path.name not in own for wheel in release.wheels)
     for channel in Channel:
         other = Shelf(shelf.store, channel, shelf.stack)
-        there = before if other == shelf else other.read_current_catalog()[0].find(version)
-        _refuse_other_bytes(there, release, str(other))
+        theirs = catalog if other == shelf else other.read_current_catalog()[0]
+        _refuse_other_bytes(theirs, release, str(other))
+        there = theirs.find(version)
         if is_new and there and there.yanked is not None:
             raise yanked_already(version, channel, there.yanked)
 
@@ -140,15 +141,14 @@ def _add(shelf: Shelf, release: Release) -> bool:
     return is_new or any(restored)
 
 
-def _refuse_other_bytes(entry: Entry | None, release: Release, where: str) -> None:
-    if entry is None:
-        return
-    published = {file.file: file.sha256 for file in entry.files}
+def _refuse_other_bytes(catalog: Catalog, release: Release, where: str) -> None:
+    published = {name: file.sha256 for name, file in catalog.files().items()}
     for wheel in release.wheels:
         if published.get(wheel.path.name, wheel.sha256) != wheel.sha256:
             raise changed_bytes(wheel.path.name, where)
     # Another Python's wheel has a new name, and must still be the same release.
-    if [patch.sha256 for patch in entry.patches] != [patch.sha256 for patch in release.patches]:
+    entry, ours = catalog.find(release.manifest.version), [each.sha256 for each in release.patches]
+    if entry and [patch.sha256 for patch in entry.patches] != ours:
         raise changed_bytes(entry.version, where)
 
 

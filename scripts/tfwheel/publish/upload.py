@@ -70,7 +70,9 @@ def _keep_staging_from_stable(template: str, channel: Channel) -> None:
 
 def _refuse_other_stacks(server: Server, present: dict[str, Listed], stack: str) -> None:
     for name in present:
-        if "+cu" in name and not re.search(rf"\+{stack.replace('-', '.')}\.\d+-", name):
+        if "+cu" in name and not re.search(
+            rf"\+{stack.replace('-', '.')}(\.keras\d+)?\.\d+-", name
+        ):
             problem = f"{server.url} holds another stack's {name}, and pip would mix them up."
             raise PublishError(problem, "Give each stack an index: put {stack} in INDEX.")
 

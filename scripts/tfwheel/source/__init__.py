@@ -18,7 +18,7 @@ KERNEL = "tensorflow/core/kernels/cudnn_rnn_ops.cc"
 
 def work_folder(target: Target, cache: Cache) -> Path:
     """It outlives a build, so that the next one resumes."""
-    return cache.root / "bazel" / f"{target.row.stack}-py{target.python}"
+    return cache.root / "bazel" / f"{target.stack.name}-py{target.python}"
 
 
 def compile_tensorflow(

@@ -51,12 +51,12 @@ class Recipe:
     def __post_init__(self) -> None:
         # Ada and Hopper came with CUDA 11.8.
         known = {35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86}
-        known |= {87, 89, 90} if self.target.row.cuda == "11.8" else set()
+        known |= {87, 89, 90} if self.target.stack.cuda == "11.8" else set()
         for arch in self.archs.split(","):
             match = re.fullmatch(r"(?:sm_|compute_)(\d\d)", arch)
             if not match or int(match[1]) not in known:
                 raise UsageError(
-                    f"CUDA {self.target.row.cuda} cannot compile for {arch!r}.",
+                    f"CUDA {self.target.stack.cuda} cannot compile for {arch!r}.",
                     f"Give ARCHS as sm_NN or compute_NN, with commas. NN: {sorted(known)}.",
                 )
         if any(re.search(r"://[^/]*@|_header\b", argument) for argument in self.bazel_args):
@@ -66,7 +66,7 @@ class Recipe:
     @property
     def base_image(self) -> str:
         images = self.target.matrix.from_source.images
-        return os.environ.get("TFWHEEL_CUDA_IMAGE") or images[self.target.row.cuda]
+        return os.environ.get("TFWHEEL_CUDA_IMAGE") or images[self.target.stack.cuda]
 
     @property
     def own_bazel(self) -> Path | None:
@@ -76,7 +76,7 @@ class Recipe:
 
     def environment(self) -> dict[str, str]:
         """With an answer to each of configure.py's questions."""
-        row, bazel = self.target.row, self.target.matrix.from_source.bazel
+        stack, bazel = self.target.stack, self.target.matrix.from_source.bazel
         pinned = {"USE_BAZEL_VERSION": bazel.version, "BAZELISK_VERIFY_SHA256": bazel.sha256}
         return {
             "HOME": f"{WORK}/home",
@@ -90,7 +90,7 @@ class Recipe:
             "TF_NEED_CUDA": "1",
             "TF_NEED_ROCM": "0",
             "TF_NEED_TENSORRT": "0",
-            "TF_CUDA_VERSION": row.cuda,
+            "TF_CUDA_VERSION": stack.cuda,
             "TF_CUDNN_VERSION": "8",
             "TF_CUDA_PATHS": "/usr/local/cuda,/opt/cudnn",
             "TF_CUDA_COMPUTE_CAPABILITIES": self.archs,

@@ -40,6 +40,8 @@ def verify(
     engine: Engine,
     cache: Cache,
 ) -> Report:
+    """Tests `wheels`, as `build` returned them. A failed test is in the report, not raised."""
+
     def digests() -> tuple[Pin, ...]:
         return tuple(Pin(file=wheel.name, sha256=cache.sha256(wheel)) for wheel in wheels)
 
@@ -53,7 +55,7 @@ def verify(
 
     with set_up(target, wheels, inputs, real_gpu=real_gpu, engine=engine, cache=cache) as bed:
         device, facts = check_device(bed.ours, bed.gpu or bed.simulated)
-        kernels = check_kernels(target.row, wheels[0], cache)
+        kernels = check_kernels(bed.users_tensorflow, cache)
         # Side by side, because auditwheel keeps one core busy for minutes.
         results: list[Any] = in_parallel([audit, lambda: _run_suites(bed, options)])
         platform_tag, runs = results

@@ -9,14 +9,13 @@ from pathlib import Path
 from tfwheel import console, process
 from tfwheel.cache import Cache
 from tfwheel.errors import VerifyError
-from tfwheel.fetch.pypi import download_wheel
 from tfwheel.inspection.live import ask_registries
 from tfwheel.inspection.static import inspect_wheel, verdict
 from tfwheel.manifest import PatchRecord, read_manifest
-from tfwheel.matrix import Row
 from tfwheel.patch.apply import Outcome
 from tfwheel.report import Result, SuiteRun
 from tfwheel.verify.runner import Runner
+from tfwheel.wheel_name import WheelName
 
 SIMULATED_GPU = "Simulated GPU"
 # In a process of its own, which keeps its memory and its 1.4 GB of temporary files apart.
@@ -39,10 +38,10 @@ def _result(name: str, problem: str) -> Result:
     return Result(name=name, outcome="failed" if problem else "passed", detail=problem)
 
 
-def check_kernels(row: Row, wheel: Path, cache: Cache) -> Result:
+def check_kernels(wheel: Path, cache: Cache) -> Result:
     """Whether the TensorFlow that users get has the CudnnRNN ops and their GPU kernels."""
-    if row.windows:
-        asked = ask_registries(download_wheel(row.windows, cache), cache)
+    if WheelName.parse(wheel.name).platform.startswith("win"):  # No test runs that binary.
+        asked = ask_registries(wheel, cache)
         return _result("kernels", verdict(asked.ops, asked.gpu_kernels))
     with console.step("Look for the ops and their GPU kernels"):
         found = inspect_wheel(wheel)
@@ -50,7 +49,7 @@ def check_kernels(row: Row, wheel: Path, cache: Cache) -> Result:
 
 
 def check_platform_tag(wheel: Path, cache: Cache) -> Result:
-    if wheel.name.endswith("-any.whl"):
+    if WheelName.parse(wheel.name).platform == "any":
         binaries = [pin.file for pin in read_manifest(wheel).files if not pin.file.endswith(".py")]
         return _result("auditwheel", " ".join(f"{name} is not Python." for name in binaries))
     with cache.scratch(f"audit-{wheel.name}") as scratch:
@@ -60,7 +59,7 @@ def check_platform_tag(wheel: Path, cache: Cache) -> Result:
 
 def check_device(python: Path, runner: Runner) -> tuple[Result, DeviceFacts]:
     """Asks tf-rnn-doctor what the tests are about to run on."""
-    doctor = runner.run([python, "-m", "tf_rnn_doctor", "--json"])
+    doctor = runner.run([python, python.with_name("tf-rnn-doctor"), "--json"])
     try:
         report = json.loads(doctor.output[doctor.output.index("{") :])
     except ValueError:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfwheel.cache import Cache
 from tfwheel.errors import VerifyError
-from tfwheel.fetch.programs import install_programs
+from tfwheel.fetch.equipment import Equipment, compiler_requirement
 from tfwheel.matrix import Target
 from tfwheel.verify.simulator import simulator_environment
 
@@ -14,28 +14,23 @@ from tfwheel.verify.simulator import simulator_environment
 REHEARSED = ("libcuda.so.*", "libcudart.so.*", "libnvidia-ml.so.*", "libcudnn.so.*", "libsimgpu_*")
 
 
-def compiler_requirement(target: Target) -> str:
-    """NVIDIA's package of ptxas and libdevice. CUDA 10 has none, and CUDA 11's serves it."""
-    return f"nvidia-cuda-nvcc-cu{max(int(target.row.cuda.partition('.')[0]), 11)}"
-
-
 def code_cache(target: Target, cache: Cache) -> Path:
     """For what the driver and TensorFlow compile, which on a new GPU can take half an hour."""
-    folder = cache.root / "gpu-code" / f"{target.row.stack}-{target.row.tensorflow}"
+    folder = cache.root / "gpu-code" / f"{target.stack.name}-{target.tensorflow.version}"
     for part in ("driver", "tensorflow"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def gpu_settings(target: Target, environment: Path, cache: Cache) -> dict[str, str]:
+def gpu_settings(target: Target, equipment: Equipment, cache: Cache) -> dict[str, str]:
     """The same for our wheel and its stock twin, which has no CUDA of its own."""
-    (site_packages, *_) = environment.glob("lib/*/site-packages")
+    (site_packages, *_) = equipment.ours.parent.parent.glob("lib/*/site-packages")
     compiler = site_packages / "nvidia/cuda_nvcc"
     for name in ("bin/ptxas", "nvvm/libdevice/libdevice.10.bc"):
         if not (compiler / name).is_file():
             raise VerifyError(f"{compiler_requirement(target)} did not install {name}.")
-    # The row's own first: cuDNN's package brings the newest cuBLAS with it.
-    folders = [install_programs(target.row.runtime, cache) / "lib"] if target.row.runtime else []
+    # The stack's own first: cuDNN's package brings the newest cuBLAS with it.
+    folders = [equipment.runtime / "lib"] if equipment.runtime else []
     folders += sorted(site_packages.glob("nvidia/*/lib"))
     code = code_cache(target, cache)
     return {

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 from elftools.elf.elffile import ELFFile
 from packaging.version import Version
@@ -13,11 +14,12 @@ from tfwheel import console, resources
 from tfwheel.cache import Cache
 from tfwheel.compile.clang import CLANG, LINK_SHARED, TENSORFLOW_DEFINES, run_clang
 from tfwheel.compile.engine import Engine
-from tfwheel.fetch import Inputs, fetch_sdk
-from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
+from tfwheel.fetch import Inputs
+from tfwheel.fetch.sdk import CUDA_CONFIG, CUDNN_INCLUDE, INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of
-from tfwheel.matrix import Row, Target
+from tfwheel.matrix import Target, TensorFlow
 from tfwheel.process import in_parallel, usable_cores
+from tfwheel.unzip import extract_member
 
 HOST_CASTS = "libsimgpu_host_casts.so"
 FIRST_WITH_BFLOAT16 = Version("2.12")
@@ -32,16 +34,17 @@ def simulator_environment(folder: Path) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": str(folder), **preload}
 
 
-def build_simulator(target: Target, inputs: Inputs, engine: Engine, cache: Cache) -> Path:
-    # Only the base row has CUDA's and cuDNN 8's headers, which describe the other versions too.
-    row, cuda = target.row, fetch_sdk(target.matrix.base_row, cache)
+def build_simulator(
+    target: Target, inputs: Inputs, cuda: Path, engine: Engine, cache: Cache
+) -> Path:
+    """The folder of its libraries. `cuda` is from `fetch_cuda_headers`."""
     mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "simgpu": resources.SIMULATOR}
     mounts["cuda"] = cuda
 
     def make(out: Path) -> None:
         engine.start()
         with console.step("Build the simulated GPU"):
-            commands = _tensorflow_hooks(row) | _cuda_libraries(row, inputs.sdk, out)
+            commands = _tensorflow_hooks(target.tensorflow) | _cuda_libraries(target, inputs, out)
             steps = [
                 partial(run_clang, engine, name, [*argv, "-o", f"out/{name}"], mounts, out)
                 for name, argv in commands.items()
@@ -55,7 +58,7 @@ def build_simulator(target: Target, inputs: Inputs, engine: Engine, cache: Cache
         inputs.sdk.name,
         cuda.name,
         inputs.toolchain.name,
-        row.cuda,
+        target.stack.cuda,
     )
     return cache.entry("simulators", key, make)
 
@@ -65,19 +68,19 @@ def _sources(folder: str) -> list[str]:
     return [f"simgpu/{folder}/{path.name}" for path in paths]
 
 
-def _tensorflow_hooks(row: Row) -> dict[str, list[str]]:
-    common = [*CLANG, *LINK_SHARED, *row.compile.abi, *TENSORFLOW_DEFINES, "-O1", "-Isimgpu"]
+def _tensorflow_hooks(release: TensorFlow) -> dict[str, list[str]]:
+    common = [*CLANG, *LINK_SHARED, *release.compile.abi, *TENSORFLOW_DEFINES, "-O1", "-Isimgpu"]
     common.append(f"-isystemsdk/{INCLUDE}")
     framework = ["-Lsdk/tensorflow", "-l:libtensorflow_framework.so.2"]
     hooks = {"libsimgpu_cpu_kernels.so": [*common, *_sources("cpu_kernels"), *framework]}
-    if Version(row.tensorflow) >= FIRST_WITH_BFLOAT16:
+    if Version(release.version) >= FIRST_WITH_BFLOAT16:
         hooks[HOST_CASTS] = [*common, *_sources("host_casts")]
     return hooks
 
 
-def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
+def _cuda_libraries(target: Target, inputs: Inputs, out: Path) -> dict[str, list[str]]:
     """Each library that TensorFlow opens. A function that is not simulated aborts by name."""
-    config = (sdk / INCLUDE / "external/local_config_cuda/cuda/cuda/cuda_config.h").read_text()
+    config = (inputs.sdk / CUDA_CONFIG).read_text()
     version = dict(re.findall(r'#define TF_(\w+)_VERSION "(.*)"', config))
     libraries = {
         "cudnn": (f"libcudnn.so.{version['CUDNN']}", "cudnn"),
@@ -89,14 +92,14 @@ def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
     for name in ("cublas", "cufft", "curand", "cusolver", "cusparse"):
         libraries[name] = (f"lib{name}.so.{version[name.upper()]}", None)
 
-    major, minor = map(int, row.cuda.split("."))
+    major, minor = map(int, target.stack.cuda.split("."))
     common = [*CLANG, *LINK_SHARED, "-std=c++17", "-mavx", "-Wall", "-Werror", "-Isimgpu"]
     common += ["-Wno-deprecated-declarations", f"-DSIMGPU_CUDNN_MAJOR={version['CUDNN']}"]
     common += [f"-DSIMGPU_CUDA_VERSION={major * 1000 + minor * 10}", "-ldl", "-lpthread"]
     common += [f"-isystemcuda/{INCLUDE}/third_party/gpus/cuda/include"]
     common += [f"-isystemcuda/{CUDNN_INCLUDE}"]
 
-    names = _names_looked_up(sdk, row)
+    names = _names_looked_up(inputs.official_wheel, target.tensorflow, out / "library")
     commands = {}
     for prefix, (soname, folder) in libraries.items():
         lines = [f"SIMGPU_UNSIMULATED({name})\n" for name in sorted(names.get(prefix, ()))]
@@ -110,12 +113,15 @@ def _cuda_libraries(row: Row, sdk: Path, out: Path) -> dict[str, list[str]]:
     return commands
 
 
-def _names_looked_up(sdk: Path, row: Row) -> Mapping[str, set[str]]:
+def _names_looked_up(wheel: Path, release: TensorFlow, scratch: Path) -> Mapping[str, set[str]]:
     """The CUDA function names among the strings of TensorFlow's binaries, by prefix."""
     names: dict[str, set[str]] = {}
-    for library in row.compile.libraries:
-        with (sdk / "tensorflow" / library).open("rb") as stream:
+    for library in release.compile.libraries:
+        with ZipFile(wheel) as archive:
+            extract_member(archive, f"tensorflow/{library}", scratch)
+        with scratch.open("rb") as stream:
             for section in map(ELFFile(stream).get_section_by_name, (".dynstr", ".rodata")):
                 for name, prefix in _API_NAME.findall(section.data() if section else b""):
                     names.setdefault(os.fsdecode(prefix), set()).add(os.fsdecode(name))
+        scratch.unlink()
     return names

@@ -5,19 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tfwheel import console, docker
+from tfwheel import docker
 from tfwheel.cache import Cache
 from tfwheel.compile.engine import Engine
 from tfwheel.fetch import Inputs
-from tfwheel.manifest import read_manifest
+from tfwheel.fetch.equipment import fetch_equipment
 from tfwheel.matrix import Target
-from tfwheel.verify.environment import (
-    create_environment,
-    installed_with,
-    stock_python,
-    tools_for_tests,
-)
-from tfwheel.verify.gpu import code_cache, compiler_requirement, gpu_settings, rehearsal_settings
+from tfwheel.verify.gpu import code_cache, gpu_settings, rehearsal_settings
 from tfwheel.verify.runner import Device, Runner
 from tfwheel.verify.simulator import build_simulator, simulator_environment
 
@@ -26,6 +20,7 @@ from tfwheel.verify.simulator import build_simulator, simulator_environment
 class Testbed:
     ours: Path
     stock: Path
+    users_tensorflow: Path
     simulated: Runner
     gpu: Runner | None
     simulator: Path
@@ -47,23 +42,22 @@ def set_up(
     engine: Engine,
     cache: Cache,
 ) -> Iterator[Testbed]:
-    simulator = build_simulator(target, inputs, engine, cache)
-    stock = stock_python(target, inputs, cache)
-    image = docker.image("test", cache) if engine.uses_docker() else None
-    with cache.scratch(f"verify-{target.row.stack}-py{target.python}") as scratch:
-        with console.step("Install the wheel into a clean environment"):
-            for_gpu = [read_manifest(wheels[0]).requirement, compiler_requirement(target)]
-            needs = [*(for_gpu if real_gpu else ["tensorflow"]), *tools_for_tests(target)]
-            wheels = installed_with(target, wheels, inputs)
-            ours = create_environment(scratch / "env", target.python, wheels, needs, cache)
+    """Both installations and their devices. Ours is removed on the way out."""
+    with cache.scratch(f"verify-{target.id}") as scratch:
+        equipment = fetch_equipment(
+            target, wheels, inputs, real_gpu=real_gpu, scratch=scratch, cache=cache
+        )
+        image = docker.image("test", cache) if engine.uses_docker() else None
+        simulator = build_simulator(target, inputs, equipment.cuda_headers, engine, cache)
+        for_the_tests = {
+            "TFWHEEL_STOCK_PYTHON": str(equipment.stock),
+            "TFWHEEL_COMPILED_CUDNN": target.tensorflow.compile.cudnn,
+        }
 
         def runner(device: Device, settings: dict[str, str], *writable: Path) -> Runner:
-            settings["TFWHEEL_STOCK_PYTHON"] = str(stock)
-            if target.from_source:
-                settings["TFWHEEL_COMPILED_CUDNN"] = target.row.cudnn
             return Runner(
                 device=device,
-                settings=settings,
+                settings=settings | for_the_tests,
                 image=image,
                 scratch=scratch,
                 cache=cache,
@@ -72,7 +66,12 @@ def set_up(
 
         gpu = None
         if real_gpu:
-            settings = gpu_settings(target, scratch / "env", cache)
-            gpu = runner("gpu", settings, code_cache(target, cache))
-        simulated = runner("simulated", simulator_environment(simulator))
-        yield Testbed(ours=ours, stock=stock, simulated=simulated, gpu=gpu, simulator=simulator)
+            gpu = runner("gpu", gpu_settings(target, equipment, cache), code_cache(target, cache))
+        yield Testbed(
+            ours=equipment.ours,
+            stock=equipment.stock,
+            users_tensorflow=equipment.users_tensorflow,
+            simulated=runner("simulated", simulator_environment(simulator)),
+            gpu=gpu,
+            simulator=simulator,
+        )

@@ -13,6 +13,7 @@ from tfwheel.fetch.pypi import run_uv
 from tfwheel.fetch.web import without_credentials
 from tfwheel.files import key_of
 from tfwheel.matrix import Target
+from tfwheel.wheel_name import WheelName
 
 TEST_TOOLS = ("pytest", "pytest-xdist")
 EXPORT_TOOLS = ("ai-edge-litert", "onnxruntime", "tf2onnx>=1.17")
@@ -26,7 +27,13 @@ def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:
 
 def tools_for_tests(target: Target) -> list[str]:
     """pytest, and what converts and runs a model that Keras 3 has exported."""
-    return [*TEST_TOOLS, *(EXPORT_TOOLS if target.row.has_keras_3 else ())]
+    exports = target.keras is not None and target.keras.is_keras_3
+    return [*TEST_TOOLS, *(EXPORT_TOOLS if exports else ())]
+
+
+def bounds_for(target: Target) -> list[str]:
+    """Without the upper bounds that we add, an old release of stock no longer starts."""
+    return [text for text in target.tensorflow.require if "extra" not in text]
 
 
 def create_environment(
@@ -42,10 +49,18 @@ def create_environment(
     _uv(cache, "install the wheel", *install, *scratch, "--no-deps", *wheels)
     shutil.rmtree(folder / "uv-cache")
     # Pinned, or uv would settle a conflict with the test tools by taking another TensorFlow.
-    pins = ["==".join(wheel.name.split("-")[:2]) for wheel in wheels]
+    pins = [WheelName.parse(wheel.name).requirement for wheel in wheels]
     _uv(cache, "install its dependencies", *install, *pins, *requirements)
     _uv(cache, "satisfy its requirements", "pip", "check", "--python", inside)
     return inside
+
+
+def _requirements(target: Target, extra: Sequence[str]) -> list[str]:
+    return ["tensorflow", *bounds_for(target), *tools_for_tests(target), *extra]
+
+
+def _key(target: Target, digests: Sequence[str], extra: Sequence[str], cache: Cache) -> str:
+    return key_of(digests, target.python, str(cache.root), _requirements(target, extra))
 
 
 def _kept(
@@ -57,21 +72,23 @@ def _kept(
     cache: Cache,
 ) -> Path:
     """The interpreter of an environment that stays in the cache, and that nothing may change."""
-    # Without the upper bounds that we add, an old release no longer starts.
-    bounds = [text for text in target.row.require if "extra" not in text]
-    requirements = ["tensorflow", *bounds, *tools_for_tests(target), *extra]
 
     def make(folder: Path) -> None:
         with console.step(title):
-            create_environment(folder, target.python, wheels, requirements, cache)
+            create_environment(folder, target.python, wheels, _requirements(target, extra), cache)
 
-    base = python_interpreter(target.python, cache)
-    key = key_of([cache.sha256(wheel) for wheel in wheels], str(base), requirements)
+    python_interpreter(target.python, cache)  # The environment links to it.
+    key = _key(target, [cache.sha256(wheel) for wheel in wheels], extra, cache)
     return cache.entry(kind, key, make) / "bin" / "python"
 
 
+def discard_stock(target: Target, cache: Cache) -> None:
+    pins = [target.official_wheel, *target.keras_packages]
+    cache.discard(cache.root / "environments" / _key(target, [p.sha256 for p in pins], (), cache))
+
+
 def stock_python(target: Target, inputs: Inputs, cache: Cache, extra: Sequence[str] = ()) -> Path:
-    wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel])]
+    wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel, inputs.tf_keras_wheel])]
     return _kept("environments", "Install the stock wheel", target, wheels, extra, cache)
 
 
@@ -84,5 +101,5 @@ def our_python(
 
 
 def installed_with(target: Target, wheels: Sequence[Path], inputs: Inputs) -> list[Path]:
-    """The Windows row's Keras is tested beside the Linux build of the same TensorFlow."""
-    return [*wheels, *[inputs.official_wheel] * bool(target.row.windows)]
+    """A Keras that is built alone is tested beside stock TensorFlow for Linux."""
+    return [*wheels, *[inputs.official_wheel] * target.keras_alone]
