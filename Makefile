@@ -12,7 +12,7 @@ BUILD = $(call option,tf,TF) $(call option,keras,KERAS) $(call option,cuda,CUDA)
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
-.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all clean bench bench-gpu lock variables tools dev-tools
+.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all clean bench bench-all bench-gpu lock variables tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -63,6 +63,10 @@ test-all: dev-tools wheels ## Verify every release: stock fails, ours passes
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
 	@$(VENV) benchmarks/build_speed.py $(call option,tf,TF) $(call option,cuda,CUDA) $(WITH_ENGINE)
 	@$(VENV) benchmarks/publish_speed.py
+
+bench-all: dev-tools ## Time `make wheels` against its bare compiles; measure its disk, and test-all's
+	@$(VENV) benchmarks/all_releases.py $(WITH_ENGINE)
+	@$(VENV) benchmarks/disk.py make test-all
 
 bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
 	@$(VENV) benchmarks/gpu_speed.py $(BUILD) $(WITH_ENGINE) $(call option,device,DEVICE)

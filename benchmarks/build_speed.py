@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -32,19 +33,19 @@ tfwheel.cli.main()
 """
 
 
-def bare_compile(
+def bare_steps(
     sources: list[str], target: Target, inputs: Inputs, tree: Tree, cache: Cache, scratch: Path
-) -> float:
+) -> list[Callable[[], None]]:
     """The build's own compiler commands, on the host, with nothing around them."""
     host = Engine(EngineChoice.HOST, cache)
     mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "src": tree.path}
     mounts["overlay"] = resources.OVERLAY
-    steps = []
+    steps: list[Callable[[], None]] = []
     for index, source in enumerate(sources):
-        (out := scratch / f"bare{index}").mkdir(exist_ok=True)
+        (out := scratch / f"bare{index}").mkdir(parents=True, exist_ok=True)
         argv = compile_command(source, target.tensorflow.compile, tree)
         steps.append(partial(run_clang, host, source, argv, mounts, out))
-    return seconds(lambda: in_parallel(steps))
+    return steps
 
 
 def wheel_tool(official: Path, scratch: Path) -> float:
@@ -80,9 +81,10 @@ def main(target: Target, engine: EngineChoice) -> None:
             output = subprocess.check_output(argv, cwd=scratch, env=env, stderr=subprocess.STDOUT)
             outputs.append(output.decode())
 
-        compile_only = partial(
-            bare_compile, target=target, inputs=inputs, tree=tree, cache=cache, scratch=scratch
-        )
+        def compile_only(sources: list[str]) -> float:
+            steps = bare_steps(sources, target, inputs, tree, cache, scratch)
+            return seconds(lambda: in_parallel(steps))
+
         with console.step("Bare compile of all files, then the first build"):
             both = compile_only(list(release.compile.sources))
             first = seconds(build)

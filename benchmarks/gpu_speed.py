@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,7 +32,8 @@ print("\\nfigures:", time.perf_counter() - started)
 
 
 def figures_from(runner: Runner, *argv: str | Path) -> Any:
-    finished = runner.run(argv)
+    # Without the suite's tuning of Python, which a user does not have.
+    finished = replace(runner, settings={**runner.settings, "PYTHONPATH": ""}).run(argv)
     if not finished.ok:
         raise click.ClickException(finished.tail())
     return json.loads(finished.output.partition("\nfigures:")[2].splitlines()[0])

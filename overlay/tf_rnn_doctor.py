@@ -23,8 +23,10 @@ import tempfile
 import traceback
 from contextlib import suppress
 from importlib import import_module, metadata
+from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Callable, ClassVar, Dict, Iterator, NamedTuple
 
 Facts = Dict[str, Any]
 Record = Callable[..., None]
@@ -43,6 +45,10 @@ ARCHITECTURES_SINCE_2_18 = ["sm_60", "sm_70", "sm_80", "sm_89", "compute_90"]
 OTHER_ARCHITECTURE = "Install a wheel for another CUDA, or build one with FROM=source and ARCHS."
 # The first cuDNN for each generation of GPU, by compute capability.
 FIRST_CUDNN = {(8, 0): (8, 0), (9, 0): (8, 6), (10, 0): (9, 7)}
+# What Blackwell and later GPUs need of CUDA's other libraries, and of TensorFlow's own PTX.
+BLACKWELL, FIRST_CUDA_FOR_BLACKWELL = (10, 0), (12, 8)
+HOPPER_ONLY_RELEASES = [(2, minor) for minor in range(16, 21)]
+PTX_FIX = "gpu-code/0001-ptx-for-later-gpus"
 
 
 # Watching a script's layers, in the child.
@@ -63,6 +69,17 @@ PADDED_BY = "_tf_rnn_doctor_padded_by"
 SAVERS = ("tensorflow.python.saved_model.save", "tensorflow.lite.", "keras.src.export.", "tf2onnx.")
 
 
+def _package_of(layer: Any) -> str:
+    """keras, tf_keras, or tensorflow where it bundles Keras."""
+    base = next(kind for kind in reversed(type(layer).mro()) if kind.__name__ == "Layer")
+    return str(base.__module__.partition(".")[0])
+
+
+def _our_modules_in(package: str) -> list[Any]:
+    names = [name for name in list(sys.modules) if name.startswith(f"{package}.")]
+    return [sys.modules[name] for name in names if name.endswith(".cudnn_masking")]
+
+
 def _option_against_cudnn(layer: Any) -> Route | None:
     cell = layer.cell
 
@@ -80,18 +97,21 @@ def _option_against_cudnn(layer: Any) -> Route | None:
         "use_bias": (bool(cell.use_bias), True),
         "reset_after": (bool(getattr(cell, "reset_after", True)), True),
     }
+    if getattr(sys.modules[_package_of(layer)], "__version__", "").startswith("3.3."):
+        options["dropout"] = (cell.dropout, 0)
     wrong = {option: pair for option, pair in options.items() if pair[0] != pair[1]}
     given, needed = (", ".join(f"{k}={v[n]!r}" for k, v in wrong.items()) for n in (0, 1))
     return Route(LOOP, given, f"Pass {needed}, if the model allows it.") if wrong else None
 
 
-def _mask_condition(is_keras_3: bool) -> Route | None:
+def _mask_condition(package: str, is_keras_3: bool) -> Route | None:
     """What keeps a batch that is not right-padded off cuDNN. Stock Keras 3 refuses it instead."""
-    ours = [module for name, module in list(sys.modules.items()) if name.endswith("cudnn_masking")]
+    ours = _our_modules_in(package)
     start = "a batch with empty rows, left padding or gaps"
     if not ours:
-        remedy = "Install tfwheel's wheel, or pad on the right."
-        return None if is_keras_3 else Route(LOOP, f"{start}, on stock Keras", remedy)
+        name = "tf_keras" if package == "tf_keras" else "Keras"
+        remedy = f"Install tfwheel's {name} wheel, or pad on the right."
+        return None if is_keras_3 else Route(LOOP, f"{start}, on stock {name}", remedy)
     reason = getattr(ours[0], "_reason_not_to_compact", lambda: None)()
     remedy = "Remove that cause, or pad on the right."
     return Route(LOOP, f"{start}, while {reason}", remedy) if reason else None
@@ -104,12 +124,14 @@ def _is_right_padded(mask: Any) -> bool:
 class LayerWatcher:
     """Sees each call of each Keras layer, and changes none of their results."""
 
-    def __init__(self, tf: Any, record: Record) -> None:
-        self._tf, self._layers, self._record = tf, tf.keras.layers, record
-        self._is_keras_3 = hasattr(tf.keras, "ops")
+    # Shared, because a script may use both Keras 3 and tf_keras.
+    _routes: ClassVar[dict[int, tuple[Facts, Any, list[Route]]]] = {}
+    _readers: ClassVar[dict[tuple[str, str], Facts]] = {}
+
+    def __init__(self, tf: Any, keras: Any, record: Record) -> None:
+        self._tf, self._layers, self._record = tf, keras.layers, record
+        self._is_keras_3 = hasattr(keras, "ops")
         self._callbacks = import_module("tensorflow.python.framework.op_callbacks")
-        self._routes: dict[int, tuple[Any, list[Route]]] = {}
-        self._readers: dict[tuple[str, str], Facts] = {}
 
     def start(self) -> None:
         stock = self._layers.Layer.__call__
@@ -208,7 +230,7 @@ class LayerWatcher:
             by_layer = _option_against_cudnn(layer)
         else:
             by_layer = Route(LOOP, f"it is an RNN of {kind}Cell", f"Use keras.layers.{kind}.")
-        by_mask = _mask_condition(self._is_keras_3) if mask is not None else None
+        by_mask = None if mask is None else _mask_condition(_package_of(layer), self._is_keras_3)
         certain = by_layer or self._setting_against_cudnn(has_cudnn)
         if certain:
             self._note(layer, certain)
@@ -255,16 +277,20 @@ class LayerWatcher:
         self._tf.numpy_function(note, [mask], [])
 
     def _note(self, layer: Any, route: Route) -> None:
-        _, routes = self._routes.setdefault(id(layer), (layer, []))
+        names = {"name": layer.name, "kind": self._cell_kind(layer)}
+        # The layer is kept, so that no other gets its id.
+        routes = self._routes.setdefault(id(layer), (names, layer, []))[2]
         if route not in routes:
             routes.append(route)
-            self._record(layers=[self._summary(*pair) for pair in self._routes.values()])
+            self._record(
+                layers=[self._summary(names, each) for names, _, each in self._routes.values()]
+            )
 
-    def _summary(self, layer: Any, routes: list[Route]) -> Facts:
+    def _summary(self, names: Facts, routes: list[Route]) -> Facts:
         slowest = max(routes, key=lambda each: [CUDNN, EITHER, LOOP].index(each.route))
         rest = "; other calls ran on cuDNN" if ON_CUDNN in routes and slowest != ON_CUDNN else ""
         summary = slowest._replace(reason=slowest.reason + rest)
-        return {"name": layer.name, "kind": self._cell_kind(layer), **summary._asdict()}
+        return {**names, **summary._asdict()}
 
 
 # Gathering facts, in the child.
@@ -349,6 +375,29 @@ def _installed_version(project: str) -> str | None:
     return versions[0] if versions else None
 
 
+def _after_import(package: str, action: Callable[[Any], None]) -> None:
+    """Importing it now could change what a script does that does not use it."""
+
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(name, path) if name == package else None
+        if spec is not None:
+            run_module = spec.loader.exec_module
+
+            def run_and_act(module: Any) -> None:
+                run_module(module)
+                action(module)
+
+            spec.loader.exec_module = run_and_act
+        return spec
+
+    sys.meta_path.insert(0, SimpleNamespace(find_spec=find_spec))
+
+
+def _keras_facts(package: str) -> Facts:
+    version = None if package == "tensorflow" else _installed_version(package)
+    return {"version": version, "patched": bool(_our_modules_in(package)), "package": package}
+
+
 def _run_script(tf: Any, argv: list[str], record: Record) -> None:
     context = import_module("tensorflow.python.eager.context").context()
     set_growth = context.set_memory_growth
@@ -372,7 +421,9 @@ def _run_script(tf: Any, argv: list[str], record: Record) -> None:
 
     context.set_memory_growth = watched
     sys.addaudithook(audit)
-    LayerWatcher(tf, record).start()
+    LayerWatcher(tf, tf.keras, record).start()
+    if not tf.keras.layers.Layer.__module__.startswith("tf_keras."):
+        _after_import("tf_keras", lambda module: LayerWatcher(tf, module, record).start())
     record(layers=[], padding_readers=[])
     sys.argv = argv
     sys.path.insert(0, str(Path(argv[0]).resolve().parent))
@@ -433,15 +484,15 @@ def gather(script: list[str], record: Record) -> None:
             "built_with_cuda": tf.test.is_built_with_cuda(),
             "architectures": build.get("cuda_compute_capabilities", architectures),
         },
-        keras={
-            "version": None if keras_module.startswith("tensor") else _installed_version("keras"),
-            "patched": any(name.endswith(".cudnn_masking") for name in sys.modules),
-        },
+        keras=_keras_facts(keras_module.partition(".")[0]),
+        ptxas=_installed_version("nvidia-cuda-nvcc-cu12"),
         patches=patches,
         other_cudnns=_other_cudnns(str(build.get("cudnn_version", cudnn))),
     )
     if script:
         _run_script(tf, script, record)
+    if "tf_keras" in sys.modules:
+        record(tf_keras=_keras_facts("tf_keras"))
     gpus = tf.config.experimental.list_physical_devices("GPU")
     details: Any = getattr(tf.config.experimental, "get_device_details", lambda gpu: {})
     record(gpus=[details(gpu).get("device_name", gpu.name) for gpu in gpus], libraries=_libraries())
@@ -517,23 +568,33 @@ def _how_to_install(facts: Facts, kind: str) -> str:
     return f"Run `{command}`, and put the folder with that library first in {on_path}."
 
 
+def _how_to_reinstall(tensorflow: str, extra: str = "") -> str:
+    if "+cu" not in tensorflow:
+        return "Run the command on your index's front page again, with --force-reinstall."
+    options, pin = "" if extra else "--force-reinstall ", f"tensorflow{extra}=={tensorflow}"
+    return f"Run `pip install {options}--extra-index-url YOUR_INDEX '{pin}'`."
+
+
 def _check_installation(facts: Facts) -> Iterator[Finding]:
     tensorflow, keras = facts["tensorflow"]["version"], facts["keras"]["version"] or ""
-    ours = next((version for version in (tensorflow, keras) if "+cu" in version), None)
-    pin = f"tensorflow=={tensorflow.partition('+')[0]}+{(ours or '').partition('+')[2]}"
-    reinstall = f"Run `pip install --force-reinstall --extra-index-url YOUR_INDEX '{pin}'`."
-    # These two are meant to be installed beside stock TensorFlow.
-    stands_alone = "+cu" not in tensorflow and keras.startswith(("2.10.", "3."))
-    if not facts["patches"] and ours and not stands_alone:
+    uses_tf_keras = facts["keras"].get("package") == "tf_keras"
+    # These are meant to be installed beside stock TensorFlow.
+    stands_alone = uses_tf_keras or keras.startswith(("2.10.", "3."))
+    if not facts["patches"] and ("+cu" in tensorflow or ("+cu" in keras and not stands_alone)):
         cause = "Stock TensorFlow was installed over tfwheel's: no patched kernel is registered."
-        remedy = f"Uninstall tensorflow-gpu, tensorflow-cpu and tf-nightly if present. {reinstall}"
-        yield Finding("stock-tensorflow", cause, remedy)
-    elif not facts["patches"]:
+        remedy = "Uninstall tensorflow-gpu, tensorflow-cpu and tf-nightly if present."
+        yield Finding("stock-tensorflow", cause, f"{remedy} {_how_to_reinstall(tensorflow)}")
+        return
+    if not facts["patches"]:
         cause = "This is stock TensorFlow, whose RNN kernels fail on empty rows."
         yield Finding("unpatched", cause, "On Linux, install tfwheel's wheel.", "warning")
-    elif not facts["keras"]["patched"]:
+        return
+    if not facts["keras"]["patched"] and not uses_tf_keras:
         cause = "Stock Keras was installed over tfwheel's, so most masks do not run on cuDNN."
-        yield Finding("stock-keras", cause, reinstall)
+        yield Finding("stock-keras", cause, _how_to_reinstall(tensorflow))
+    if "tf_keras" in facts and not facts["tf_keras"]["patched"]:
+        cause = "The tf_keras in use is stock, so its layers run most masks on the slow loop."
+        yield Finding("stock-tf-keras", cause, _how_to_reinstall(tensorflow, "[tf-keras]"))
 
 
 def _check_devices(facts: Facts, log: str) -> Iterator[Finding]:
@@ -615,13 +676,43 @@ def _check_architecture(facts: Facts, capability: str) -> Iterator[Finding]:
 
     loaded = _loaded_version(facts, r"libcudnn\.|cudnn64") or ""
     cause = f"cuDNN {loaded} does not support compute capability {capability}."
-    needed = max((cudnn for first, cudnn in FIRST_CUDNN.items() if gpu >= first), default=())
+    needed = max((cudnn for first, cudnn in FIRST_CUDNN.items() if gpu >= first), default=(0, 0))
     if loaded and _numbers(loaded) < needed:
         remedy = f"It needs cuDNN {'.'.join(map(str, needed))} or later, and a wheel that loads it."
+        if _numbers(loaded)[0] == needed[0] == 9:
+            remedy = (
+                f'It needs cuDNN 9.{needed[1]}: `pip install "nvidia-cudnn-cu12>=9.{needed[1]}"`.'
+            )
         yield Finding("cudnn-gpu-unsupported", cause, remedy)
     elif _numbers(loaded) >= (9, 11) and gpu < (7, 5):
         remedy = 'Run `pip install "nvidia-cudnn-cu12<9.11"`, the last for GPUs before Turing.'
         yield Finding("cudnn-gpu-unsupported", cause, remedy)
+
+
+def _check_after_hopper(facts: Facts, capability: str) -> Iterator[Finding]:
+    if _numbers(capability) < BLACKWELL:
+        return
+    release = _numbers(facts["tensorflow"]["version"])[:2]
+    if release in HOPPER_ONLY_RELEASES and PTX_FIX not in facts["patches"]:
+        cause = "This TensorFlow marks over a thousand kernels for Hopper alone, so on compute "
+        cause += f"capability {capability} they fail with CUDA_ERROR_INVALID_PTX."
+        remedy = "Install tfwheel's wheel of this release, or TensorFlow 2.21 or later."
+        yield Finding("hopper-only-ptx", cause, remedy)
+    loaded = {
+        "nvidia-cublas-cu12": _loaded_version(facts, r"libcublas\."),
+        "nvidia-cuda-nvcc-cu12": facts.get("ptxas"),
+    }
+    old = {
+        name: version
+        for name, version in loaded.items()
+        if version and (12, 0) <= _numbers(version) < FIRST_CUDA_FOR_BLACKWELL
+    }
+    if old:
+        found = " and ".join(f"{name} {version}" for name, version in old.items())
+        cause = f"Compute capability {capability} came after {found}."
+        wanted = " ".join(f'"{name}>=12.8"' for name in old)
+        remedy = f"Run `pip install {wanted}`. pip may warn of TensorFlow's own pins."
+        yield Finding("cuda-gpu-unsupported", cause, remedy, "warning")
 
 
 def _check_libdevice(facts: Facts) -> Iterator[Finding]:
@@ -669,6 +760,7 @@ def diagnose(facts: Facts, log: str) -> Iterator[Finding]:
     yield from _check_cudnn(facts, log)
     for capability in dict.fromkeys(facts.get("compute_capabilities", [])):
         yield from _check_architecture(facts, capability)
+        yield from _check_after_hopper(facts, capability)
     yield from _check_libdevice(facts)
     yield from _check_layers(facts)
     if "late_growth" in facts:
@@ -685,7 +777,8 @@ def describe(facts: Facts, findings: list[Finding]) -> Iterator[str]:
         keras, driver, memory = facts["keras"], facts["driver"], facts.get("memory")
         state = "patched" if keras["patched"] else "stock"
         yield f"TensorFlow  {facts['tensorflow']['version']} in {facts['tensorflow']['path']}"
-        yield f"Keras       {keras['version'] or 'bundled'}, {state}"
+        package = "tf_keras " * (keras["package"] == "tf_keras")
+        yield f"Keras       {package}{keras['version'] or 'bundled'}, {state}"
         yield f"Driver      {driver['release'] or '-'}, for CUDA {driver['cuda'] or '-'}"
         yield f"GPU         {', '.join(facts['gpus']) or 'none'}"
         if memory:

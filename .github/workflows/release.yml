@@ -26,9 +26,11 @@ jobs:
         run: |
           matrix=$(make -s matrix JSON=1)
           echo "matrix=$matrix" >> "$GITHUB_OUTPUT"
+        env:
+          RELEASES: ${{ vars.RELEASES || 'all' }}
 
   build:
-    name: Build ${{ matrix.stack }}, Python ${{ matrix.py }}
+    name: Build ${{ matrix.id }}
     needs: plan
     runs-on: ${{ matrix.from == 'source' && vars.SOURCE_RUNNER || 'ubuntu-24.04' }}
     timeout-minutes: ${{ matrix.from == 'source' && 720 || 30 }}
@@ -38,6 +40,8 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     env:
+      TF: ${{ matrix.tf }}
+      KERAS: ${{ matrix.keras }}
       CUDA: ${{ matrix.cuda }}
       CUDNN: ${{ matrix.cudnn }}
       PY: ${{ matrix.py }}
@@ -52,14 +56,14 @@ jobs:
           BAZEL_ARGS: ${{ matrix.from == 'source' && vars.BAZEL_ARGS || '' }}
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
-          name: wheels-${{ matrix.stack }}-${{ matrix.py }}
+          name: wheels-${{ matrix.id }}
           path: dist/*/*.whl
           compression-level: 0
           if-no-files-found: error
           retention-days: 3 # For a run that fails. One that publishes deletes them.
 
   verify:
-    name: Verify ${{ matrix.stack }}, Python ${{ matrix.py }}
+    name: Verify ${{ matrix.id }}
     needs: [plan, build]
     # Each stack's label goes on runners whose GPU its CUDA supports.
     runs-on: [self-hosted, gpu, "${{ matrix.stack }}"]
@@ -70,6 +74,8 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     env:
+      TF: ${{ matrix.tf }}
+      KERAS: ${{ matrix.keras }}
       CUDA: ${{ matrix.cuda }}
       CUDNN: ${{ matrix.cudnn }}
       PY: ${{ matrix.py }}
@@ -80,13 +86,13 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
         with:
-          name: wheels-${{ matrix.stack }}-${{ matrix.py }}
+          name: wheels-${{ matrix.id }}
           path: dist
       - run: make verify DEVICE=gpu ENGINE=docker
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: ${{ !cancelled() }}
         with:
-          name: report-${{ matrix.stack }}-${{ matrix.py }}
+          name: report-${{ matrix.id }}
           path: |
             dist/*/*.report.json
             dist/*/*.junit.xml
@@ -95,9 +101,11 @@ jobs:
   publish:
     name: Publish and attest
     needs: verify
-    runs-on: ubuntu-24.04
+    # It holds every wheel of the tag at once; see docs/release.md.
+    runs-on: ${{ vars.PUBLISH_RUNNER || 'ubuntu-24.04' }}
     environment: release
     permissions:
+      actions: read # To download the wheels.
       attestations: write # To store the attestations.
       contents: write # To create the release.
       id-token: write # To sign the attestations.
@@ -106,13 +114,15 @@ jobs:
         with:
           persist-credentials: false
       - run: ci/free-disk
-      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
-        with:
-          path: dist
-          merge-multiple: true
+      # In turns, because several builds hold the same Keras wheel.
+      - run: ci/download-artifacts
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
       - run: ci/publish-reported
         env:
           INDEX: ${{ vars.INDEX }}
+          RELEASES: ${{ vars.RELEASES || 'all' }}
           TFWHEEL_INDEX_USERNAME: ${{ secrets.INDEX_USERNAME }}
           TFWHEEL_INDEX_PASSWORD: ${{ secrets.INDEX_PASSWORD }}
           AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}

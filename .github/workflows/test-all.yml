@@ -15,7 +15,7 @@ jobs:
   test-all:
     name: make test-all
     runs-on: ${{ vars.TEST_ALL_RUNNER || 'ubuntu-24.04' }}
-    timeout-minutes: 300
+    timeout-minutes: 360
     permissions:
       contents: read
     steps:

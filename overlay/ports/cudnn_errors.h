@@ -1,4 +1,4 @@
-// On a ported row cuda_dnn.cc is the official one, which only logs its errors.
+// On a ported release cuda_dnn.cc is the official one, which only logs its errors.
 // This finds them out from the outside.
 #ifndef TFWHEEL_OVERLAY_PORTS_CUDNN_ERRORS_H_
 #define TFWHEEL_OVERLAY_PORTS_CUDNN_ERRORS_H_

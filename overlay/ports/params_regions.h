@@ -1,4 +1,4 @@
-// TensorFlow 2.22's cuda_dnn.cc adds the address of a local variable to every
+// The official cuda_dnn.cc adds the address of a local variable to every
 // offset in the params, and gives each bias the size of its matrix.
 #ifndef TFWHEEL_OVERLAY_PORTS_PARAMS_REGIONS_H_
 #define TFWHEEL_OVERLAY_PORTS_PARAMS_REGIONS_H_

@@ -43,6 +43,8 @@ def build_by(
     if not target.keras_alone:
         wheel, changes = route.make_tensorflow(target, plan, cache)
         pins = [f"keras=={target.version_of(target.keras)}"] if target.keras else []
+        if tf_keras := target.tensorflow.tf_keras:
+            pins.append(f"tf_keras=={target.version_of(tf_keras)}; extra == 'tf-keras'")
         made.append((target.tensorflow, wheel, replace(changes, require=pins)))
     for keras in target.keras_packages:
         official, series = download_wheel(keras, cache), plan.keras[keras.project]

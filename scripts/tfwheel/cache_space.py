@@ -19,7 +19,8 @@ KINDS = {
         ["downloads", "programs", "uv", "sources", "environments", "bazel", "compiled"], True
     ),
     **dict.fromkeys(
-        ["conda", "sdks", "trees", "objects", "libraries", "simulators", "gpu-code"], False
+        ["conda", "sdks", "trees", "objects", "libraries", "simulators", "gpu-code", "corrected"],
+        False,
     ),
     **dict.fromkeys(["installations", "scratch", "logs", "notes"], False),
 }

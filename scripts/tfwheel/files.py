@@ -17,8 +17,8 @@ CHUNK = 1 << 20
 SEAL = ".tfwheel-seal"  # See seal.py.
 
 
-def sha256_of(content: Path | bytes) -> str:
-    if isinstance(content, bytes):
+def sha256_of(content: Path | bytes | bytearray) -> str:
+    if not isinstance(content, Path):
         return hashlib.sha256(content).hexdigest()
     with content.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -26,9 +26,11 @@ def overlay_file(name: str) -> bytes:
 
 
 def with_imports(name: str) -> list[str]:
-    """`name`, and every module of overlay/ that it needs through relative imports."""
+    """`name`, and every file beside it that it imports or includes."""
     names = [name]
     for known in names:  # The list grows as it is read.
-        found = re.findall(rb"^from \.(?: import )?(\w+)", overlay_file(known), re.MULTILINE)
-        names += sorted({f"{module.decode()}.py" for module in found} - set(names))
+        text = overlay_file(known).decode()
+        found = {f"{name}.py" for name in re.findall(r"(?m)^from \.(?: import )?(\w+)", text)}
+        found |= set(re.findall(r'(?m)^#include "(\w+\.h)"', text))
+        names += sorted(found - set(names))
     return names

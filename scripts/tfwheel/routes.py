@@ -13,6 +13,7 @@ from tfwheel.fetch.source_tools import SourceTools
 from tfwheel.matrix import Pin, Target
 from tfwheel.pack import Changes, overlay_pins
 from tfwheel.patch import patch_kernel, patch_wheel_files
+from tfwheel.patch.gpu_code import patch_gpu_code
 from tfwheel.patch.plan import Plan
 from tfwheel.source import compile_tensorflow
 from tfwheel.source.recipe import Recipe
@@ -39,6 +40,9 @@ class OverlayRoute:
             trees=[python_files],
             inputs=[*_compile_inputs(target), *ours],
             library=library.path,
+            binaries=patch_gpu_code(
+                inputs.official_wheel, release.hopper_only, plan.gpu_code, cache
+            ),
             compiled=tree,
             commands=library.commands,
         )

@@ -77,6 +77,13 @@ def copy_of_cache(cache, dist):
 
 
 @pytest.fixture
+def own_dist(tmp_path):
+    """Removed after each test, and not after the last, because a wheel is over half a gigabyte."""
+    yield tmp_path / "dist"
+    shutil.rmtree(tmp_path / "dist", ignore_errors=True)
+
+
+@pytest.fixture
 def new_python(tmp_path):
     call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     return tmp_path / "env/bin/python"

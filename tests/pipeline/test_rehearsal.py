@@ -11,6 +11,9 @@ from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.fetch import fetch
+from tfwheel.fetch.environments import discard_stock
+from tfwheel.fetch.programs import install_programs
+from tfwheel.fetch.pypi import run_uv
 from tfwheel.manifest import read_fixes
 from tfwheel.matrix import Target, load_matrix
 from tfwheel.verify.checks import check_device
@@ -39,19 +42,30 @@ def assert_the_twin_fails_without_the_compiler(bed, runner, options, release):
         assert re.search("libdevice|JIT compilation failed", test.detail), test
 
 
+@pytest.fixture
+def tidy_up(stack, cache):
+    """Each stack's CUDA libraries are about 3 GB, which `make test-all` has no room to keep."""
+    yield
+    discard_stock(Target.select(MATRIX, stack.selector), cache)
+    if stack.runtime:
+        cache.discard(install_programs(stack.runtime, cache))
+    if names := {path.name for path in cache.root.glob("uv/wheels-*/*/**/nvidia-*")}:
+        assert run_uv(cache, "cache", "clean", *sorted(names)).ok
+
+
 @pytest.mark.all_rows
-@pytest.mark.parametrize("row", MATRIX.rows, ids=lambda row: row.stack)
-def test_the_real_gpu_path(row, cache, tmp_path):
+@pytest.mark.parametrize("stack", MATRIX.stacks, ids=lambda stack: stack.name)
+def test_the_real_gpu_path(stack, cache, own_dist, tidy_up):
     need_docker()
-    target, engine = Target.select(MATRIX, row.selector), Engine(EngineChoice.DOCKER, cache)
-    wheels = [built.path for built in build(target, dist=tmp_path, engine=engine, cache=cache)]
+    target, engine = Target.select(MATRIX, stack.selector), Engine(EngineChoice.DOCKER, cache)
+    wheels = [built.path for built in build(target, dist=own_dist, engine=engine, cache=cache)]
     inputs, options = fetch(target, cache), [*suite_options(read_fixes(wheels)), "--rehearsal"]
     with set_up(target, wheels, inputs, real_gpu=True, engine=engine, cache=cache) as bed:
         runner = bed.rehearsal()
         assert check_device(bed.ours, runner)[0].detail == ""
         paths = [library["path"] for library in doctor(bed.ours, runner, bed)["libraries"]]
         assert [path for path in paths if "libcublas.so" in path and "simulators" not in path]
-        assert_the_twin_fails_without_the_compiler(bed, runner, options, row.tensorflow)
+        assert_the_twin_fails_without_the_compiler(bed, runner, options, stack.selects)
         run = run_suite(bed.ours, "patched", runner, options)
     assert [test for test in run.tests if test.outcome != "passed"] == []
     assert len(run.tests) == run.collected > 50

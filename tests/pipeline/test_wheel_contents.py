@@ -10,6 +10,7 @@ from tfwheel import resources
 from tfwheel.compile.audit import audit_library
 from tfwheel.errors import CompileError
 from tfwheel.files import sha256_of
+from tfwheel.verify.checks import check_platform_tag
 
 LOCAL = "cu118.cudnn89.2"
 INFO = f"tensorflow-2.14.1+{LOCAL}.dist-info"
@@ -148,3 +149,12 @@ def test_auditwheel_refuses_a_tag_that_the_library_cannot_keep(wheel, target, tm
         audit_library(tmp_path / "lib.so", "t-1-cp311-cp311-manylinux1_x86_64.whl", provided)
     with pytest.raises(CompileError, match="libtensorflow_cc"):
         audit_library(tmp_path / "lib.so", wheel.name, ())
+
+
+def test_verify_audits_the_library_as_it_is_in_the_wheel(wheel, inputs, cache, tmp_path):
+    assert check_platform_tag(wheel, inputs.official_wheel, cache).outcome == "passed"
+    mistagged = tmp_path / f"tensorflow-2.14.1+{LOCAL}-cp311-cp311-manylinux1_x86_64.whl"
+    mistagged.symlink_to(wheel)
+    assert (
+        "is tagged manylinux1" in check_platform_tag(mistagged, inputs.official_wheel, cache).detail
+    )

@@ -15,6 +15,8 @@ import device  # noqa: E402
 import release  # noqa: E402
 from isolation import run_forked  # noqa: E402
 
+KERAS_TESTS = re.compile(r"test_keras|test_doctor_layers|.*a_healthy_installation|.*the_device_is")
+
 
 def pytest_addoption(parser):
     parser.addoption("--device", choices=["gpu", "simulated"], required=True)
@@ -22,12 +24,22 @@ def pytest_addoption(parser):
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--upstream", default="", help="those that stock has already")
     parser.addoption("--thorough", action="store_true", help="as on a real GPU: sample nothing")
+    parser.addoption("--every-kernel", action="store_true", help="assemble all of the PTX")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
+    parser.addoption("--keras-only", action="store_true", help="only the tests of Keras")
     parser.addoption("--count-into", help="a file for the number of tests that should run")
 
 
+def _patch_of(marker):
+    """tf_keras has Keras 2's fixes, in a series of its own."""
+    name = marker.args[0]
+    return f"tf_{name}" if release.USES_TF_KERAS and name.startswith("keras/") else name
+
+
 def _applies(item, option):
-    """Tests that cannot run on this row or device are left out, so that any skip is a fault."""
+    """Tests that cannot run on this release or device are left out, so that any skip is a fault."""
+    if option.keras_only and not KERAS_TESTS.match(item.nodeid):
+        return False
     excluded = ["simulated_only"]
     if option.device == "simulated":
         excluded = ["gpu_only", "simulated_only" if option.rehearsal else "compiles"]
@@ -38,8 +50,10 @@ def _applies(item, option):
     fixes = item.get_closest_marker("fixes")
     carried = option.patches.split(",")
     if option.stock:
-        return bool(fixes) and fixes.args[0] in carried
-    needed = [marker.args[0] for name in ("fixes", "needs") for marker in item.iter_markers(name)]
+        return bool(fixes) and _patch_of(fixes) in carried
+    needed = [
+        _patch_of(marker) for name in ("fixes", "needs") for marker in item.iter_markers(name)
+    ]
     return set(needed) <= {*carried, *option.upstream.split(",")}
 
 
@@ -47,7 +61,7 @@ def pytest_collection_modifyitems(config, items):
     kept, dropped = [], []
     for item in items:
         if fixes := item.get_closest_marker("fixes"):
-            item.user_properties.append(("fixes", fixes.args[0]))
+            item.user_properties.append(("fixes", _patch_of(fixes)))
         (kept if _applies(item, config.option) else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
@@ -90,7 +104,7 @@ def _expect_the_fault(item, outcome, text):
 def kernel_fixes(request):
     """The fixes to the C++ code that should be in force."""
     names = f"{request.config.option.patches},{request.config.option.upstream}".split(",")
-    return sorted(name for name in names if name.startswith(("tensorflow/", "ports/")))
+    return sorted(name for name in names if name.startswith(("tensorflow/", "ports/", "gpu-code/")))
 
 
 @pytest.fixture

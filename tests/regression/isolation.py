@@ -5,6 +5,7 @@ two tests share a GPU context. Forking after `import tensorflow` saves paying fo
 """
 
 import faulthandler
+import gc
 import os
 import pickle
 import re
@@ -21,6 +22,7 @@ TIME_LIMIT_SECONDS = 900
 def run_forked(function):
     """Returns ("passed" | "failed" | "skipped", text)."""
     with tempfile.TemporaryFile() as channel, tempfile.TemporaryFile() as log:
+        gc.freeze()  # Or the child's first collection would copy every page.
         child = os.fork()
         if child == 0:
             try:

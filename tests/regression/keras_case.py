@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from release import HAS_KERAS_3
+from release import HAS_KERAS_3, KERAS_3_MINOR
 
 keras = tf.keras
 layers = keras.layers
@@ -80,7 +80,9 @@ def slow_loop_poisoned():
 
     module = sys.modules[layers.LSTM.__module__]
     backend = getattr(module, "backend", None) or module.K
-    with mock.patch.object(backend.rnn if HAS_KERAS_3 else backend, "rnn", one_poisoned_step):
+    with mock.patch.object(
+        backend.rnn if KERAS_3_MINOR >= 16 else backend, "rnn", one_poisoned_step
+    ):
         yield
 
 

@@ -8,13 +8,13 @@ import tensorflow as tf
 
 from release import CUDNN_MAJOR as MAJOR
 from release import CUDNN_MINOR as MINOR
-from release import HAS_KERAS_3, cudnn_code
+from release import VERSION, cudnn_code
 from rnn_case import Case
 
 PATCH = "tensorflow/0004-dnn-init-cause"
 pytestmark = pytest.mark.simulated_only
 ERROR, WORDS = tf.errors.UnknownError, "Fail to find the dnn implementation"
-if HAS_KERAS_3:
+if VERSION >= (2, 16):
     ERROR, WORDS = tf.errors.InvalidArgumentError, "Dnn is not supported"
 no_cause = pytest.mark.fixes(PATCH, stock=f"AssertionError.*{WORDS}")
 

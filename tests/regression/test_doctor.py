@@ -54,7 +54,9 @@ def with_broken(name, folder):
 
 
 def on_stock(tmp_path):
-    script = shutil.copy(find_spec("tf_rnn_doctor").origin, tmp_path)
+    script = shutil.copy(
+        (find_spec("tf_rnn_doctor") or find_spec("keras_rnn_doctor")).origin, tmp_path
+    )
     return [os.environ["TFWHEEL_STOCK_PYTHON"], script]
 
 
@@ -134,9 +136,9 @@ def test_a_cudnn_of_another_major_version():
 @simulated
 @pytest.mark.only_if(MAJOR == 8)
 def test_a_cudnn_that_corrupts():
-    minor = max(MINOR, 1)
-    parts = [f"8.{minor}.0 corrupts masked batches", "cuDNN 8.9 for CUDA 11 is the cure"]
-    parts.append("nvidia-cudnn-cu11==8.9")
+    minor, cuda = max(MINOR, 1), 12 if release.VERSION >= (2, 15) else 11
+    parts = [f"8.{minor}.0 corrupts masked batches", f"cuDNN 8.9 for CUDA {cuda} is the cure"]
+    parts.append(f"nvidia-cudnn-cu{cuda}==8.9")
     assert_diagnosis("cudnn-corrupts", *parts, SIMGPU_CUDNN_VERSION=release.cudnn_code(8, minor))
 
 
@@ -169,6 +171,28 @@ def test_memory_growth_set_too_late(how, tmp_path):
 def test_stock_installed_over_ours(package, tmp_path):
     settings = overlaid(os.environ["TFWHEEL_STOCK_PYTHON"], package, tmp_path)
     assert_diagnosis(f"stock-{package}", "--force-reinstall", f"=={tf.__version__}+cu", **settings)
+
+
+@simulated
+@pytest.mark.needs("tf_keras/0001-any-mask")
+def test_stock_tf_keras_is_named_and_keras_is_not(tmp_path):
+    settings = overlaid(os.environ["TFWHEEL_STOCK_PYTHON"], "tf_keras", tmp_path)
+    command = f"'tensorflow[tf-keras]=={tf.__version__}+cu"
+    assert_diagnosis("stock-tf-keras", command, TF_USE_LEGACY_KERAS="1", **settings)
+
+    # As Transformers uses it, beside Keras 3.
+    (script := tmp_path / "train.py").write_text(
+        "import tensorflow as tf, tf_keras\n"
+        "x, mask = tf.ones([1, 2, 1]), tf.constant([[False, True]])\n"
+        "tf.keras.layers.GRU(2, name='new')(x, mask=mask)\n"
+        "tf_keras.layers.GRU(2, name='old')(x, mask=mask)\n"
+    )
+    report, faults = doctor(str(script), **settings)
+    assert list(faults) == ["stock-tf-keras"]
+    assert {each["name"]: each["route"] for each in report["layers"]} == {
+        "new": "cuDNN",
+        "old": "slow loop",
+    }
 
 
 @simulated

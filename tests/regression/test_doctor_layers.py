@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from release import HAS_KERAS_3
+from release import HAS_KERAS_3, USES_TF_KERAS
 from test_doctor import COMMAND, doctor, on_stock
 
 START = """
@@ -87,7 +87,10 @@ BY_BATCH = """
     "cause",
     [
         "TFWHEEL_ANY_MASK is 0",
-        pytest.param("on stock Keras", marks=pytest.mark.only_if(not HAS_KERAS_3)),
+        pytest.param(
+            f"on stock {'tf_keras' if USES_TF_KERAS else 'Keras'}",
+            marks=pytest.mark.only_if(not HAS_KERAS_3),
+        ),
     ],
 )
 def test_a_route_that_depends_on_the_batch(cause, tmp_path):

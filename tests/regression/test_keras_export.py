@@ -23,7 +23,7 @@ from keras_case import (
     seeded,
 )
 from other_process import on_stock
-from release import HAS_KERAS_3
+from release import HAS_KERAS_3, KERAS_3_MINOR
 
 pytestmark = pytest.mark.only_if(HAS_KERAS_3)
 X = draw(*MIXED.shape, 2) * MIXED[:, :, None]
@@ -52,7 +52,7 @@ def model_and_answer(steps=4):
 
 def exported(folder, steps=4):
     model, answer = model_and_answer(steps)
-    model.export(str(folder), verbose=False)
+    model.export(str(folder))
     return str(folder), answer
 
 
@@ -128,6 +128,7 @@ def test_an_export_converts_to_onnx(tmp_path):
 
 
 @anywhere("CudnnRNNV3")
+@pytest.mark.only_if(KERAS_3_MINOR >= 8)
 def test_keras_exports_onnx_itself(tmp_path):
     model, answer = model_and_answer()
     model.export(str(tmp_path / "model.onnx"), format="onnx", verbose=False)

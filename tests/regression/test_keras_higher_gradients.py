@@ -103,7 +103,7 @@ def test_keras_2_keeps_a_differentiated_graph_on_the_cpu_when_asked():
         traced = tf.function(run, autograph=False)
         traced(x)
         graph = traced.get_concrete_function(x).graph
-        return {op.type for op in graph.get_operations()}
+        return {op.type.replace("V3", "") for op in graph.get_operations()}
 
     assert "CudnnRNN" in ops_of("/GPU:0")
     assert "CudnnRNN" not in ops_of("/CPU:0")

@@ -115,3 +115,19 @@ def test_a_subclass_that_pads_ragged_input_itself_still_runs():
             return super().call(sequences.to_tensor(), mask=mask)
 
     assert Padding(3)(tf.RaggedTensor.from_row_lengths(draw(4, 2), [3, 1])).shape == (2, 3)
+
+
+@pytest.mark.fixes("keras/0010-gru-state", stock="the state came in pieces")
+def test_a_grus_state_is_one_tensor():
+    layer = built("GRU", return_state=True)
+    output, *states = layer(X)
+    assert [state.shape for state in states] == [output.shape], "the state came in pieces"
+    assert_cudnn_gave(states[0], output)
+
+
+@pytest.mark.fixes("keras/0011-dropout-only-in-training", stock="inputs were dropped")
+@cells
+def test_dropout_changes_nothing_outside_training(cell):
+    plain, dropping = built(cell), built(cell, dropout=0.5)
+    assert_cudnn_gave(dropping(X), plain(X), "inputs were dropped")
+    assert not np.allclose(dropping(X, training=True), plain(X))

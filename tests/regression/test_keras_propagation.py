@@ -91,10 +91,12 @@ def what_worked_without_the_mask():
     return as_arrays(results)
 
 
+@pytest.mark.needs("keras/0003-propagate-masks")
 def test_what_worked_without_the_mask_gives_the_same():
     device.assert_repeats(what_worked_without_the_mask(), on_stock(what_worked_without_the_mask))
 
 
+@pytest.mark.needs("keras/0003-propagate-masks")
 def test_ctc_trains_after_a_masked_layer():
     model = model_of(layers.LSTM(3, return_sequences=True), layers.Dense(3))
     device.compile_with_sgd(model, 0.1, keras.losses.CTC())

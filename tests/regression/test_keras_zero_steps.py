@@ -13,7 +13,9 @@ pytestmark = [
     pytest.mark.fixes(
         "keras/0002-zero-steps",
         stock="slice index 0 of dimension [01] out of bounds|max_seq_length (<= 0|> 0)|"
-        "Tried to stack (list|elements of an empty)",
+        "Tried to stack (list|elements of an empty)|"
+        # Keras 3's check of the mask may come first.
+        "correspond to right-padded",
     ),
     pytest.mark.parametrize("gpus", ["a GPU", "no GPU"]),
 ]

@@ -21,9 +21,9 @@ class Page(HTMLParser):
         self.text += data
 
 
-def offered(root, project, channel="staging"):
+def offered(root, project, channel="staging", stack="cu118-cudnn89"):
     """Each linked file's name and attributes, after checking its digests."""
-    folder = root / channel / "cu118-cudnn89/simple" / project
+    folder = root / channel / stack / "simple" / project
     found = {}
     for link in Page(folder / "index.html").links:
         address, _, digest = link["href"].partition("#sha256=")

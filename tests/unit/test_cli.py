@@ -1,4 +1,8 @@
 import json
+import shutil
+from pathlib import Path
+
+import pytest
 
 from support.command import call, no_network, refused, succeeded, tfwheel
 from tfwheel import resources
@@ -42,22 +46,51 @@ def test_a_real_gpu_is_required_on_request(tmp_path):
     refused(result, "no real GPU")
 
 
-def test_the_readmes_table_is_what_matrix_prints(tmp_path):
-    table = succeeded(tfwheel("matrix", cache=tmp_path))
-    assert "already upstream" in table
-    assert table in (resources.ROOT / "README.md").read_text()
+@pytest.mark.parametrize(("options", "page"), [([], "README.md"), (["--fixes"], "docs/patches.md")])
+def test_a_table_in_the_docs_is_what_matrix_prints(options, page, tmp_path):
+    for table in succeeded(tfwheel("matrix", *options, cache=tmp_path)).split("\n\n"):
+        assert "2.22" in table
+        assert table in (resources.ROOT / page).read_text()
 
 
-def test_every_entry_for_ci_selects_its_own_stack(tmp_path):
+def entries_for(releases, cache, matrix=resources.MATRIX):
+    output = tfwheel("matrix", "--json", f"--releases={releases}", "--matrix", matrix, cache=cache)
+    return json.loads(succeeded(output))["include"]
+
+
+def test_every_entry_for_ci_selects_its_own_build(tmp_path):
     text = resources.MATRIX.read_text()
     source = 'release = [{ cuda = "11.6", cudnn = "8.9", python = "3.9" }]'
     (path := tmp_path / "matrix.toml").write_text(text.replace("release = []", source))
-    entries = json.loads(succeeded(tfwheel("matrix", "--json", "--matrix", path, cache=tmp_path)))
-    for entry in entries["include"]:
+    entries, matrix = entries_for("all", tmp_path, path), load_matrix(path)
+    for entry in entries:
         select = Target.select_source if entry["from"] == "source" else Target.select
-        target = select(load_matrix(path), entry["cuda"], entry["cudnn"], entry["py"])
-        assert target.row.stack == entry["stack"]
-    assert len({entry["stack"] for entry in entries["include"]}) == 7
+        versions = [entry[name] for name in ("cuda", "cudnn", "py")]
+        target = select(matrix, *versions, tf=entry["tf"], keras=entry["keras"])
+        assert (target.id, target.stack.name) == (entry["id"], entry["stack"])
+    assert len({entry["stack"] for entry in entries}) == len(matrix.stacks) + 1
+    # GitHub runs at most 256 jobs of one matrix.
+    assert len({(entry["stack"], entry["report"]) for entry in entries}) == len(entries) < 256
+
+
+def test_a_list_narrows_the_release(tmp_path):
+    assert [entry["id"] for entry in entries_for("2.4, 2.17+keras3.13 keras3.10", tmp_path)] == [
+        "tf2.4.4-cu110-cudnn80-py3.8",
+        "tf2.17.1-keras3.13.2-cu123-cudnn89-py3.11",
+        "tf2.17.1-keras3.13.2-cu123-cudnn89-py3.12",
+        "keras3.10.0-cu125-cudnn9-py3.11",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [("2.23.0", "No port covers"), ("2.2.3", "No port covers"), ("2.17", "a whole version")],
+)
+def test_a_release_that_cannot_be_added_is_refused_without_the_network(version, words, tmp_path):
+    path = shutil.copy(resources.MATRIX, tmp_path)
+    result = tfwheel("matrix", "--add", version, "--matrix", path, cache=tmp_path, **no_network())
+    refused(result, words)
+    assert Path(path).read_text() == resources.MATRIX.read_text()
 
 
 def test_clean_keeps_downloads_and_what_is_not_ours(cache):

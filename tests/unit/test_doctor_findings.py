@@ -1,4 +1,4 @@
-"""The doctor's verdict on GPUs and builds that no row has."""
+"""The doctor's verdict on GPUs and builds that the simulator cannot stand for."""
 
 import runpy
 
@@ -36,3 +36,36 @@ def codes(capability="8.6", built=("sm_80",), cudnn="8.9.6", version="2.14.1", *
 )
 def test_findings(facts, expected):
     assert codes(**facts) == expected
+
+
+def on_blackwell(version, patches, cublas, ptxas, cudnn):
+    libraries = {"libcudnn.so.9": cudnn, "libcublas.so.12": cublas}
+    facts = {
+        "tensorflow": {"version": version, "cuda": "12.5.1", "architectures": ["compute_90"]},
+        "keras": {"version": "3.16.0", "patched": True},
+        "patches": patches,
+        "gpus": ["Made-up GPU"],
+        "compute_capabilities": ["12.0"],
+        "libraries": [{"name": name, "version": found} for name, found in libraries.items()],
+        "lstm": "ok",
+        "ptxas": ptxas,
+    }
+    findings = {finding.code: finding.remedy for finding in diagnose(facts, "")}
+    assert findings.pop("gpu-compiles-ptx")
+    findings.pop("unpatched", None)
+    return findings
+
+
+def test_the_libraries_that_2_19_pins_are_named_on_blackwell():
+    fixed = ["gpu-code/0001-ptx-for-later-gpus"]
+    found = on_blackwell("2.19.1", fixed, "12.5.3", "12.5.82", "9.3.0")
+    assert (
+        '"nvidia-cublas-cu12>=12.8" "nvidia-cuda-nvcc-cu12>=12.8"' in found["cuda-gpu-unsupported"]
+    )
+    assert '"nvidia-cudnn-cu12>=9.7"' in found["cudnn-gpu-unsupported"]
+    assert on_blackwell("2.19.1", fixed, "12.8.4", "12.8.93", "9.7.1") == {}
+
+
+@pytest.mark.parametrize(("version", "codes"), [("2.19.1", ["hopper-only-ptx"]), ("2.21.0", [])])
+def test_stocks_ptx_on_blackwell(version, codes):
+    assert list(on_blackwell(version, [], "12.9.1", "12.9.86", "9.10.2")) == codes

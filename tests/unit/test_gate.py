@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.command import refused, tfwheel
 from support.releases import make_release
 from tfwheel.errors import PublishError
 from tfwheel.publish.gate import Channel, admit

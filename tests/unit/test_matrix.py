@@ -1,10 +1,14 @@
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.version import Version
 
 from tfwheel import resources
 from tfwheel.errors import UsageError
 from tfwheel.matrix import Target, load_matrix
+from tfwheel.matrix.builds import builds_named
 
 MATRIX = load_matrix(resources.MATRIX)
 TEXT = resources.MATRIX.read_text()
@@ -101,3 +105,96 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
     path.write_text(TEXT.replace(old, new, 1))
     with pytest.raises(UsageError, match=message):
         load_matrix(path)
+
+
+def versions_of(**given):
+    target = Target.select(MATRIX, **given)
+    return [f"{package.project}=={target.version_of(package)}" for package in target.packages]
+
+
+@pytest.mark.parametrize("tf", ["2.19", "2.19.1", "2.19.x", " v2.19 "])
+def test_a_release_comes_with_its_own_stack_and_keras(tf):
+    assert versions_of(tf=tf) == [
+        "tensorflow==2.19.1+cu125.cudnn9.1",
+        "keras==3.16.0+cu125.cudnn9.2",
+        "tf_keras==2.19.0+cu125.cudnn9.1",
+    ]
+
+
+def test_every_minor_is_there():
+    for minor in range(3, 23):
+        assert Target.select(MATRIX, tf=f"2.{minor}").tensorflow.version.startswith(f"2.{minor}.")
+    assert Target.select(MATRIX, tf="2.19.0").tensorflow.version == "2.19.0"
+    for minor in range(3, 17):
+        assert Target.select(MATRIX, keras=f"3.{minor}").keras_alone
+
+
+@pytest.mark.parametrize(
+    ("cuda", "tf"), [("12.2", "2.15.1"), ("12.3", "2.17.1"), ("12.4", "2.17.1")]
+)
+def test_the_earlier_cuda_12(cuda, tf):
+    assert Target.select(MATRIX, cuda).tensorflow.version == tf
+
+
+def test_keras_alone_is_the_wheel_that_tensorflow_pins():
+    (alone,) = versions_of(keras="3.10")
+    tensorflow, pinned, _ = versions_of(tf="2.19", keras="3.10")
+    assert alone == pinned == "keras==3.10.0+cu125.cudnn9.1"
+    assert tensorflow == "tensorflow==2.19.1+cu125.cudnn9.keras310.1"
+    # pip must prefer the release's own Keras to one that somebody else asked for.
+    assert Version("2.19.1+cu125.cudnn9.keras310.9") < Version("2.19.1+cu125.cudnn9.1")
+    assert versions_of(tf="2.19", keras="3.16") == versions_of(tf="2.19")
+
+
+@pytest.mark.parametrize(
+    ("tf", "python", "keras"), [("2.22", "3.10", "3.12"), ("2.17", "3.9", "3.10")]
+)
+def test_an_older_python_gets_a_keras_that_supports_it(tf, python, keras):
+    target = Target.select(MATRIX, python=python, tf=tf)
+    assert target.keras.version.startswith(f"{keras}.")
+    assert f".keras{keras.replace('.', '')}." in target.version_of(target.tensorflow)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"tf": "2.19", "cuda": "11.8"}, r"(?s)for CUDA 12\.5, 12\.6.*TF=2\.12, 2\.13, 2\.14"),
+        ({"tf": "2.19", "cudnn": "8.9"}, "needs cuDNN 9"),
+        ({"tf": "2.17.0"}, r"TF=2\.17\.1, or pin it: `tfwheel matrix --add 2\.17\.0`"),
+        ({"tf": "2.23"}, r"TF may be 2\.3, .* 2\.22\."),
+        ({"tf": "2.22", "keras": "3.10"}, r"KERAS may be 3\.12, "),
+        ({"tf": "2.19", "keras": "3.13", "python": "3.10"}, r"(?s)on Python 3\.10.* 3\.12\.$"),
+        ({"tf": "2.14", "keras": "3.10"}, r"KERAS may be 2\.14\."),
+        ({"tf": "2.4", "keras": "3.10"}, "bundles its Keras"),
+        ({"keras": "2.14"}, r"TF=2\.14"),
+        ({"keras": "3.2"}, r"It has .*3\.3\.3"),
+    ],
+)
+def test_what_does_not_fit_says_what_does(given, message):
+    with pytest.raises(UsageError, match=message):
+        Target.select(MATRIX, **given)
+
+
+VERSIONS = st.none() | st.text(max_size=4) | st.from_regex(r"[23]\.\d\d?(\.\d)?", fullmatch=True)
+
+
+@given(VERSIONS, VERSIONS, st.sampled_from([None, "11", "12", "12.4", "11.2-windows"]), VERSIONS)
+def test_any_versions_select_a_build_that_fits_or_are_refused(tf, keras, cuda, python):
+    with suppress(UsageError):
+        target = Target.select(MATRIX, cuda, None, python, tf=tf, keras=keras)
+        assert all(package.runs_on(target.python) for package in target.keras_packages)
+
+
+def test_each_build_has_its_own_id_and_is_selected_by_its_variables():
+    builds = builds_named(MATRIX, "all 2.19+keras3.10 tf2.14")
+    assert len({build.id for build in builds}) == len(builds) > 70
+    for build in builds:
+        given = {k.lower(): v for k, v in (word.split("=") for word in build.variables.split())}
+        assert Target.select(MATRIX, python=given.pop("py", None), **given) == build
+        assert all(package.runs_on(build.python) for package in build.keras_packages)
+
+
+@pytest.mark.parametrize("names", ["", "keras", "2.19keras3.10", "2.1", "all, x"])
+def test_a_list_of_releases_with_a_mistake(names):
+    with pytest.raises(UsageError):
+        builds_named(MATRIX, names)

@@ -1,5 +1,6 @@
 """Format 1 of a matrix, a manifest and a report, as the first release wrote them."""
 
+import json
 import shutil
 
 import pytest
@@ -34,3 +35,34 @@ def test_stored_wheels_and_their_report_still_publish(tmp_path):
     output = succeeded(tfwheel("publish", *options, cache=tmp_path / "cache"))
     assert "tensorflow==2.14.1+cu118.cudnn89.1" in output
     assert "Fix it" in (dist / "index/index.html").read_text()
+
+
+@pytest.mark.parametrize("path", [MATRIX_1, resources.MATRIX], ids=["stored", "ours"])
+def test_a_build_is_still_made_from_a_row(path):
+    matrix = load_matrix(path)
+    for row in matrix.rows:
+        target = Target(matrix=matrix, row=row, python=row.python)
+        assert (target, target.row) == (Target.select(matrix, row.selector), row)
+        assert target.label(target.packages[0]).local_version == row.local_version
+
+    edited = matrix.base_row.model_copy(update={"revision": 7})
+    target = Target.select(matrix).model_copy(update={"row": edited})
+    assert list(map(target.version_of, target.packages)) == [
+        "2.14.1+cu118.cudnn89.7",
+        "2.14.0+cu118.cudnn89.7",
+    ]
+
+
+def test_the_first_json_entries_are_still_there(tmp_path):
+    """A workflow of the first release passes only these fields to make."""
+
+    def entries(path):
+        output = succeeded(tfwheel("matrix", "--json", "--matrix", path, cache=tmp_path))
+        fields = ("cuda", "cudnn", "py", "from", "archs", "stack")
+        return [tuple(entry[name] for name in fields) for entry in json.loads(output)["include"]]
+
+    ours, matrix = entries(resources.MATRIX), load_matrix(resources.MATRIX)
+    assert len(set(ours)) == len(ours)
+    assert set(entries(MATRIX_1)) <= set(ours)
+    for cuda, cudnn, python, *_, stack in ours:
+        assert Target.select(matrix, cuda, cudnn, python).stack.name == stack

@@ -72,7 +72,7 @@ def _fixes_in(target: Target, patches: Path) -> list[tuple[str, str, dict[str, O
         (each.project, each.version, plan.keras[each.project]) for each in target.keras_packages
     ]
     if not target.keras_alone:
-        series.append(("tensorflow", version, [*plan.fixes, *plan.ports]))
+        series.append(("tensorflow", version, [*plan.fixes, *plan.ports, *plan.gpu_code]))
     if not target.keras:
         bundled = [patch for patch in plan.in_the_wheel if patch.name.startswith("keras/")]
         series.append(("keras", version, bundled))

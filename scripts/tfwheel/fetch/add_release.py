@@ -68,6 +68,7 @@ def _append(document: Any, matrix: Matrix, version: str, cache: Cache) -> None:
     if sibling:
         entry.update(_same_corrections(sibling, found))
     entry["wheels"] = wheels_table(wheels)
+    entry.trivia.indent = "\n"
     document["tensorflow"].append(entry)
 
 

@@ -1,6 +1,7 @@
 """Finding the official wheels of a release, and filling them into a matrix file."""
 
 import re
+import sys
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,13 @@ def official_wheels(project: str, version: object, cache: Cache) -> list[WheelPi
     """All that pip's index has of that release, for Python 3.8 and later."""
     if not re.fullmatch(r"\d+(\.\d+)*", str(version)):
         raise UsageError(f"{project} needs a version, such as '2.11.0', not {version!r}.")
-    with cache.scratch("discover") as scratch:
+    with cache.scratch(f"discover-{project}-{version}") as scratch:
         (scratch / "in").write_text(f"{project}=={version}")
         lock = scratch / "pylock.toml"
         # uv lists the wheels for one Python and later, and refuses a Python that is too old.
         for python in PYTHONS:
             options = ["--no-deps", "--universal", f"--python-version={python}"]
+            options.append(f"--python={sys.executable}")  # Or uv would download that Python.
             listing = run_uv(cache, "pip", "compile", *options, scratch / "in", "-o", lock)
             if listing.ok:
                 break

@@ -25,10 +25,14 @@ def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:
         raise VerifyError(f"Could not {purpose}:\n{without_credentials(finished.tail())}")
 
 
+def corrects_gpu_code(target: Target) -> bool:
+    return bool(target.tensorflow.hopper_only) and not target.keras_alone
+
+
 def tools_for_tests(target: Target) -> list[str]:
-    """pytest, and what converts and runs a model that Keras 3 has exported."""
+    """pytest, what converts and runs a model that Keras 3 has exported, and what unpacks PTX."""
     exports = target.keras is not None and target.keras.is_keras_3
-    return [*TEST_TOOLS, *(EXPORT_TOOLS if exports else ())]
+    return [*TEST_TOOLS, *(EXPORT_TOOLS if exports else ()), *["lz4"] * corrects_gpu_code(target)]
 
 
 def bounds_for(target: Target) -> list[str]:

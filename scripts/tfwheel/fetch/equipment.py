@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
 from tfwheel import console
 from tfwheel.cache import Cache
 from tfwheel.fetch import Inputs, fetch_sdk
 from tfwheel.fetch.environments import (
     bounds_for,
+    corrects_gpu_code,
     create_environment,
     installed_with,
     stock_python,
@@ -16,8 +18,10 @@ from tfwheel.fetch.environments import (
 )
 from tfwheel.fetch.programs import install_programs
 from tfwheel.fetch.pypi import download_wheel
+from tfwheel.files import key_of
 from tfwheel.manifest import read_manifest
-from tfwheel.matrix import Target
+from tfwheel.matrix import Target, WheelPin
+from tfwheel.unzip import extract_member
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +34,8 @@ class Equipment:
     users_tensorflow: Path
     # For a real GPU, where pip has no CUDA libraries.
     runtime: Path | None
+    # For a release whose GPU code is corrected.
+    ptxas: Path | None
 
 
 def compiler_requirement(target: Target) -> str:
@@ -40,6 +46,18 @@ def compiler_requirement(target: Target) -> str:
 def fetch_cuda_headers(target: Target, cache: Cache) -> Path:
     """For the simulator. Only the base release has cuDNN 8's, which describe the others too."""
     return fetch_sdk(target.matrix.base, cache)
+
+
+def fetch_ptxas(pin: WheelPin, cache: Cache) -> Path:
+    """Apart from the environments, where a release may pin an older one."""
+    wheel = download_wheel(pin, cache)
+
+    def make(folder: Path) -> None:
+        with ZipFile(wheel) as archive:
+            extract_member(archive, "nvidia/cuda_nvcc/bin/ptxas", folder / "ptxas")
+        (folder / "ptxas").chmod(0o755)
+
+    return cache.entry("sdks", key_of("ptxas", pin.sha256), make) / "ptxas"
 
 
 def fetch_equipment(
@@ -66,10 +84,12 @@ def fetch_equipment(
     with console.step("Install the wheel into a clean environment"):
         installed = installed_with(target, wheels, inputs)
         ours = create_environment(scratch / "env", target.python, installed, needs, cache)
+    ptxas = target.matrix.ptxas
     return Equipment(
         ours=ours,
         stock=stock,
         cuda_headers=fetch_cuda_headers(target, cache),
         users_tensorflow=users_tensorflow,
         runtime=install_programs(stack.runtime, cache) if real_gpu and stack.runtime else None,
+        ptxas=fetch_ptxas(ptxas, cache) if ptxas and corrects_gpu_code(target) else None,
     )

@@ -1,5 +1,6 @@
 """What the overlay compiles against: the official wheel's headers and libraries, and cuDNN's."""
 
+from array import array
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
@@ -29,6 +30,7 @@ _LEFT_OUT = tuple(
     )
 )
 _READ_BY_THE_LINKER = (".dyn", ".gnu.version", ".shstrtab")
+_GLOBAL = 1  # The version index of a symbol that has no version.
 
 
 def unpack_sdk(wheel: Path, cudnn: Path | None, libraries: tuple[str, ...], cache: Cache) -> Path:
@@ -82,3 +84,8 @@ def _copy_hollow(library: Path, destination: Path) -> None:
             whole.seek(offset)
             hollow.seek(offset)
             hollow.write(whole.read(size))
+        if versions := elf.get_section_by_name(".gnu.version"):
+            # 2.12 has a global symbol whose version is "local", which lld takes for corruption.
+            first, *rest = array("H", versions.data())
+            hollow.seek(versions["sh_offset"])
+            hollow.write(array("H", [first, *(index or _GLOBAL for index in rest)]))

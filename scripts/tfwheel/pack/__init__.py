@@ -19,6 +19,7 @@ from tfwheel.pack.metadata import add_console_script, edit_metadata
 from tfwheel.pack.provenance import describe_changes
 from tfwheel.pack.wheel import Repack
 from tfwheel.patch import Tree
+from tfwheel.patch.gpu_code import Deflated
 from tfwheel.patch.series import Patch
 from tfwheel.wheel_name import WheelName
 
@@ -40,6 +41,8 @@ class Changes:
     trees: Sequence[Tree]
     inputs: Sequence[Pin]
     library: Path | None = None
+    # Official libraries whose GPU code is corrected.
+    binaries: Sequence[Deflated] = ()
     # What was compiled, and how.
     compiled: Tree | None = None
     commands: tuple[tuple[str, ...], ...] = ()
@@ -92,21 +95,26 @@ def pack(label: Label, official: Path, changes: Changes, folder: Path, cache: Ca
     dist_info |= describe_changes(
         repack,
         label,
-        files=files,
+        digests={name: sha256_of(content) for name, content in files.items()}
+        | {binary.name: binary.sha256 for binary in changes.binaries},
         trees=[*filter(None, [changes.compiled]), *changes.trees],
         inputs=changes.inputs,
         commands=changes.commands,
     )
-    return _write(repack, files, dist_info, folder, cache)
+    files |= {f"{repack.dist_info}/{name}": content for name, content in dist_info.items()}
+    return _write(repack, files, changes.binaries, folder, cache)
 
 
 def _write(
-    repack: Repack, files: dict[str, bytes], dist_info: dict[str, bytes], folder: Path, cache: Cache
+    repack: Repack,
+    files: dict[str, bytes],
+    binaries: Sequence[Deflated],
+    folder: Path,
+    cache: Cache,
 ) -> Wheel:
     """Write the wheel, unless the file there is already what these changes give."""
-    changes = files | {f"{repack.dist_info}/{name}": data for name, data in dist_info.items()}
-    # The manifest among the changes names the official wheel's digest.
-    digests = {name: sha256_of(content) for name, content in changes.items()}
+    # The manifest among the files names the digests of the official wheel and of the binaries.
+    digests = {name: sha256_of(content) for name, content in files.items()}
     key = key_of(digests, digests_in(Path(__file__).parent))
     path = folder / repack.file_name
     with exclusively(folder / ".lock", str(folder)):
@@ -115,7 +123,7 @@ def _write(
         digest = cache.recall(key)
         if digest is None or not path.is_file() or cache.sha256(path) != digest:
             with console.step(f"Pack {path.name}"), atomic_file(path) as stream:
-                digest = repack.write(stream, changes)
+                digest = repack.write(stream, files, binaries)
                 cache.remember(key, digest)
             cache.remember_sha256(path, digest)
     return Wheel(path=path, sha256=digest)

@@ -4,8 +4,10 @@ import copy
 import hashlib
 import zlib
 from typing import BinaryIO
-from zipfile import ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
+from tfwheel.files import CHUNK
+from tfwheel.patch.gpu_code import Deflated
 from tfwheel.unzip import stored_bytes
 
 _SIZES_FOLLOW_DATA = 0x08
@@ -44,6 +46,17 @@ class ArchiveWriter:
         self._begin(renamed)
         for chunk in stored_bytes(source, member):
             self._stream.write(chunk)
+
+    def replace(self, member: ZipInfo, content: Deflated) -> None:
+        """`content` under the name, date and mode of `member`."""
+        new = ZipInfo(member.filename, member.date_time)
+        new.compress_type, new.external_attr = ZIP_DEFLATED, member.external_attr
+        new.file_size, new.CRC = content.size, content.crc
+        new.compress_size = content.path.stat().st_size
+        self._begin(new)
+        with content.path.open("rb") as stream:
+            while chunk := stream.read(CHUNK):
+                self._stream.write(chunk)
 
     def add(self, name: str, content: bytes, mode: int = 0o644) -> None:
         # Stored, because zlib builds differ in what they emit and the bytes must not.

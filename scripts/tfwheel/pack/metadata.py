@@ -1,5 +1,6 @@
 """Edits of a wheel's METADATA that leave every other line as it was."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
 
@@ -34,6 +35,10 @@ def edit_metadata(
     for name in (name for name in dropped - seen if "*" not in name):
         raise UsageError(f"The matrix drops {name}, which the official wheel does not require.")
     lines += [line for project, line in replacements.items() if project not in seen]
+    extras = (
+        f"Provides-Extra: {name}" for name in re.findall(r"extra == '(.+?)'", " ".join(require))
+    )
+    lines += [line for line in dict.fromkeys(extras) if line not in lines]
     return ("\n".join(lines) + (separator or "\n") + description).encode()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tfwheel import resources
-from tfwheel.files import read_edited_text, sha256_of
+from tfwheel.files import read_edited_text
 from tfwheel.manifest import MANIFEST_PATH, PATCHES_PATH, Manifest, PatchRecord
 from tfwheel.matrix import Label, Pin
 from tfwheel.pack.sbom import SBOM_PATH, sbom
@@ -15,7 +15,7 @@ def describe_changes(
     repack: Repack,
     label: Label,
     *,
-    files: dict[str, bytes],
+    digests: dict[str, str],
     trees: Sequence[Tree],
     inputs: Sequence[Pin],
     commands: tuple[tuple[str, ...], ...] = (),
@@ -44,7 +44,7 @@ def describe_changes(
             for patch, outcome in patches
         ),
         commands=commands,
-        files=tuple(Pin(file=name, sha256=sha256_of(files[name])) for name in sorted(files)),
+        files=tuple(Pin(file=name, sha256=digests[name]) for name in sorted(digests)),
     )
     return {
         MANIFEST_PATH: manifest.model_dump_json(indent=2).encode() + b"\n",

@@ -2,15 +2,17 @@
 
 import base64
 import csv
-import hashlib
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZipFile
 
+from tfwheel.files import sha256_of
 from tfwheel.pack.archive import ArchiveWriter
+from tfwheel.patch.gpu_code import Deflated
 from tfwheel.wheel_name import WheelName
 
 
@@ -55,27 +57,35 @@ class Repack:
             names = [name for name in archive.namelist() if name.startswith(prefix)]
             return {name.removeprefix(prefix): archive.read(name) for name in names}
 
-    def write(self, stream: BinaryIO, changes: dict[str, bytes]) -> str:
+    def write(
+        self, stream: BinaryIO, changes: dict[str, bytes], binaries: Sequence[Deflated] = ()
+    ) -> str:
         """Write the new wheel and return its sha256."""
         record = f"{self.dist_info}/RECORD"
+        corrected = {binary.name: binary for binary in binaries}
         writer = ArchiveWriter(stream)
         with ZipFile(self.official) as archive:
             for member in archive.infolist():
                 name = self.renamed(member.filename)
-                if name not in changes and name != record:
+                if name in corrected:
+                    writer.replace(member, corrected[name])
+                elif name not in changes and name != record:
                     writer.copy(archive, member, name)
             official_record = archive.read(f"{self.official_stem}.dist-info/RECORD").decode()
         for name, content in sorted(changes.items()):
             writer.add(name, content, 0o755 if name.endswith(".so") else 0o644)
-        writer.add(record, self._record(official_record, changes))
+        facts = {name: (sha256_of(content), len(content)) for name, content in changes.items()}
+        facts |= {binary.name: (binary.sha256, binary.size) for binary in binaries}
+        writer.add(record, self._record(official_record, facts))
         return writer.finish()
 
-    def _record(self, official_record: str, changes: dict[str, bytes]) -> bytes:
+    def _record(self, official_record: str, changes: dict[str, tuple[str, int]]) -> bytes:
+        """`changes` has each file's sha256 and size."""
         official_rows = filter(None, csv.reader(official_record.splitlines()))
         rows = {self.renamed(name): rest for name, *rest in official_rows}
-        for name, content in sorted(changes.items()):
-            digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
-            rows[name] = [f"sha256={digest.decode()}", str(len(content))]
+        for name, (sha256, size) in sorted(changes.items()):
+            digest = base64.urlsafe_b64encode(bytes.fromhex(sha256)).rstrip(b"=")
+            rows[name] = [f"sha256={digest.decode()}", str(size)]
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([name, *rows[name]] for name in rows)
         return text.getvalue().encode()

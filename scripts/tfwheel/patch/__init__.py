@@ -32,7 +32,9 @@ def patch_kernel(source: Path, plan: Plan, cache: Cache) -> Tree:
     tree = patch_source(source, [*plan.fixes, *plan.ports], cache)
     if not plan.ports:
         return tree
-    outcomes = tuple((patch, plan.outcome_of(patch)) for patch, _ in tree.patches)
+    # The library's markers name these too, which is how the doctor knows of them.
+    listed = [*(patch for patch, _ in tree.patches), *plan.gpu_code]
+    outcomes = tuple((patch, plan.outcome_of(patch)) for patch in listed)
     return Tree(path=tree.path, patches=outcomes)
 
 

@@ -22,6 +22,8 @@ class Plan:
     ports: list[Patch] = field(default_factory=list)
     # To the TensorFlow wheel's Python files.
     in_the_wheel: list[Patch] = field(default_factory=list)
+    # To the PTX in its libraries.
+    gpu_code: list[Patch] = field(default_factory=list)
     # To each Keras wheel, by its project.
     keras: dict[str, list[Patch]]
 
@@ -50,11 +52,13 @@ def plan_for(target: Target, folder: Path) -> Plan:
         return Plan(tensorflow=release, keras=keras)
     # Before 2.6, Keras is part of the TensorFlow wheel.
     bundled = [] if target.keras else _keras_series(folder, "keras", release.version)
+    gpu_code = load_series(_own_or_ours(folder, "gpu-code"), release.version)
     return Plan(
         tensorflow=release,
         fixes=load_series(folder / "tensorflow", target.matrix.source.tensorflow),
         ports=ports_for(target.matrix, release.version, folder),
         in_the_wheel=[*load_series(folder / "overlay", release.version), *bundled],
+        gpu_code=gpu_code if release.hopper_only else [],
         keras=keras,
     )
 

@@ -47,7 +47,7 @@ class Patch:
 
     @property
     def overlay_files(self) -> list[str]:
-        """Where `overlay_file` goes, and the modules that it imports from beside it."""
+        """Where `overlay_file` goes, and the files beside it that it imports or includes."""
         if self.overlay_file is None:
             return []
         first = PurePosixPath(self.overlay_file)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tfwheel import console
 from tfwheel.cache import Cache
@@ -15,20 +15,26 @@ from tfwheel.matrix import Pin, Target
 from tfwheel.process import in_parallel
 from tfwheel.report import Report, Result, SuiteRun
 from tfwheel.verify.checks import check_coverage, check_device, check_kernels, check_platform_tag
-from tfwheel.verify.suite import run_suite, suite_options
+from tfwheel.verify.runner import Runner
+from tfwheel.verify.suite import KERAS_ONLY, joined, run_suite, run_with_tf_keras, suite_options
 from tfwheel.verify.testbed import Testbed, set_up
 
 
-def _run_suites(bed: Testbed, options: Sequence[str]) -> list[SuiteRun]:
-    runs = []
-    if bed.gpu:
-        with console.step("Test our wheel on the GPU"):
-            runs.append(run_suite(bed.ours, "patched", bed.gpu, options))
-    with console.step("Test our wheel on the simulated GPU"):
-        runs.append(run_suite(bed.ours, "patched", bed.simulated, options))
-    with console.step("Show the faults on the stock wheel, on the simulated GPU"):
-        runs.append(run_suite(bed.stock, "stock", bed.simulated, options))
-    return runs
+def _run_suites(target: Target, bed: Testbed, options: Sequence[str]) -> list[SuiteRun]:
+    def run(title: str, wheel: Literal["patched", "stock"], runner: Runner) -> SuiteRun:
+        python = bed.ours if wheel == "patched" else bed.stock
+        with console.step(title):
+            main = run_suite(python, wheel, runner, [*options, *[KERAS_ONLY] * target.keras_alone])
+        if target.tensorflow.tf_keras not in target.packages:
+            return main
+        with console.step(f"{title}, with tf_keras"):
+            return joined(main, run_with_tf_keras(python, wheel, runner, options))
+
+    return [
+        *([run("Test our wheel on the GPU", "patched", bed.gpu)] if bed.gpu else []),
+        run("Test our wheel on the simulated GPU", "patched", bed.simulated),
+        run("Show the faults on the stock wheel, on the simulated GPU", "stock", bed.simulated),
+    ]
 
 
 def verify(
@@ -50,14 +56,14 @@ def verify(
     options = suite_options(patches)
 
     def audit() -> Result:
-        with console.step("Check the whole wheel with auditwheel"):
-            return check_platform_tag(wheels[0], cache)
+        with console.step("Check the wheel with auditwheel"):
+            return check_platform_tag(wheels[0], inputs.official_wheel, cache)
 
     with set_up(target, wheels, inputs, real_gpu=real_gpu, engine=engine, cache=cache) as bed:
         device, facts = check_device(bed.ours, bed.gpu or bed.simulated)
         kernels = check_kernels(bed.users_tensorflow, cache)
-        # Side by side, because auditwheel keeps one core busy for minutes.
-        results: list[Any] = in_parallel([audit, lambda: _run_suites(bed, options)])
+        # Side by side, because on a source build auditwheel keeps one core busy for minutes.
+        results: list[Any] = in_parallel([audit, lambda: _run_suites(target, bed, options)])
         platform_tag, runs = results
     if digests() != tested:
         raise VerifyError("A wheel was rebuilt while it was being tested.", "Verify it again.")

@@ -4,7 +4,8 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
 
 from tfwheel import console, process
 from tfwheel.cache import Cache
@@ -23,7 +24,7 @@ _AUDIT = """\
 import pathlib, sys, tempfile
 from tfwheel.compile.audit import platform_problem
 tempfile.tempdir = sys.argv[2]
-sys.exit(platform_problem(pathlib.Path(sys.argv[1])))
+sys.exit(platform_problem(pathlib.Path(sys.argv[1]), sys.argv[3:]))
 """
 
 
@@ -48,13 +49,29 @@ def check_kernels(wheel: Path, cache: Cache) -> Result:
     return _result("kernels", verdict(found.ops, found.gpu_kernels))
 
 
-def check_platform_tag(wheel: Path, cache: Cache) -> Result:
+def check_platform_tag(wheel: Path, official: Path, cache: Cache) -> Result:
+    """On the binaries that we compiled. The official ones would take minutes, and are not ours."""
     if WheelName.parse(wheel.name).platform == "any":
         binaries = [pin.file for pin in read_manifest(wheel).files if not pin.file.endswith(".py")]
         return _result("auditwheel", " ".join(f"{name} is not Python." for name in binaries))
+    is_repacked = read_manifest(wheel).inputs[0].sha256 == cache.sha256(official)
     with cache.scratch(f"audit-{wheel.name}") as scratch:
-        audit = process.run([sys.executable, "-c", _AUDIT, wheel, scratch])
+        provided: list[str] = []
+        if is_repacked:
+            wheel, provided = _only_what_was_added(wheel, official, scratch / wheel.name)
+        audit = process.run([sys.executable, "-c", _AUDIT, wheel, scratch, *provided])
     return _result("auditwheel", "" if audit.ok else audit.tail(3) or f"status {audit.status}")
+
+
+def _only_what_was_added(wheel: Path, official: Path, part: Path) -> tuple[Path, list[str]]:
+    """A wheel of the files that `official` lacks, and the names of the libraries that it has."""
+    with ZipFile(official) as original, ZipFile(wheel) as ours, ZipFile(part, "w") as archive:
+        theirs = set(original.namelist())
+        added = [name for name in ours.namelist() if name not in theirs and "-info/" not in name]
+        for name in added:
+            archive.writestr(name, ours.read(name))
+        archive.writestr("tensorflow-0.dist-info/RECORD", "".join(f"{name},,\n" for name in added))
+    return part, [PurePosixPath(name).name for name in theirs if ".so" in name]
 
 
 def check_device(python: Path, runner: Runner) -> tuple[Result, DeviceFacts]:

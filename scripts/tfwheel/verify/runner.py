@@ -29,7 +29,8 @@ class Runner:
         self, argv: process.Argv, on_line: Callable[[str], None] | None = None
     ) -> process.Finished:
         settings = {"PYTHONUNBUFFERED": "1", "PYTHONPYCACHEPREFIX": str(self.scratch / "bytecode")}
-        settings |= {"HOME": str(self.scratch), "USER": "tfwheel", **self.settings}
+        settings |= {"HOME": str(self.scratch), "USER": "tfwheel"}
+        settings |= {"PYTHONPATH": str(resources.REGRESSION_SUITE / "startup"), **self.settings}
         if self.image:
             return docker.run(self.image, self.container_options(), argv, settings, on_line)
         inherited = {key: value for key, value in os.environ.items() if not _FOREIGN.match(key)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from tfwheel.report import Result, SuiteRun
 from tfwheel.verify.runner import Runner
 
 MAX_WORKERS = 4
+KERAS_ONLY = "--keras-only"
 
 
 def suite_options(patches: Sequence[PatchRecord]) -> list[str]:
@@ -27,6 +29,8 @@ def run_suite(
 ) -> SuiteRun:
     folder = runner.scratch / f"{wheel}-{runner.device}"
     junit, count = folder.with_suffix(".xml"), folder.with_suffix(".count")
+    for earlier in (junit, count):
+        earlier.unlink(missing_ok=True)
     argv: list[str | Path] = [python, "-m", "pytest", "-q", "--tb=short"]
     argv += [resources.REGRESSION_SUITE, f"--device={runner.device}", f"--basetemp={folder}"]
     argv += [f"--junitxml={junit}", f"--count-into={count}", "--dist=worksteal"]
@@ -44,6 +48,21 @@ def run_suite(
         tests.append(Result(name="pytest", outcome="failed", detail=finished.tail()))
     collected = int(count.read_text()) if count.exists() else 0
     return SuiteRun(wheel=wheel, device=runner.device, collected=collected, tests=tuple(tests))
+
+
+def run_with_tf_keras(
+    python: Path, wheel: Literal["patched", "stock"], runner: Runner, options: Sequence[str]
+) -> SuiteRun:
+    """The Keras tests again, with tf_keras as tf.keras."""
+    legacy = replace(runner, settings={**runner.settings, "TF_USE_LEGACY_KERAS": "1"})
+    run = run_suite(python, wheel, legacy, [*options, KERAS_ONLY])
+    tests = (test.model_copy(update={"name": f"tf_keras::{test.name}"}) for test in run.tests)
+    return run.model_copy(update={"tests": tuple(tests)})
+
+
+def joined(first: SuiteRun, second: SuiteRun) -> SuiteRun:
+    both = {"collected": first.collected + second.collected, "tests": first.tests + second.tests}
+    return first.model_copy(update=both)
 
 
 def _read_junit(path: Path) -> list[Result]:

@@ -52,6 +52,7 @@ def set_up(
         for_the_tests = {
             "TFWHEEL_STOCK_PYTHON": str(equipment.stock),
             "TFWHEEL_COMPILED_CUDNN": target.tensorflow.compile.cudnn,
+            "TFWHEEL_PTXAS": str(equipment.ptxas or ""),
         }
 
         def runner(device: Device, settings: dict[str, str], *writable: Path) -> Runner:

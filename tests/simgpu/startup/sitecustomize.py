@@ -33,6 +33,7 @@ AFTER_IMPORT = {
     "tensorflow": _keep_channels_last,
     "keras.optimizers.optimizer_experimental.optimizer": _optimize_without_xla,
     "keras.src.optimizers.optimizer": _optimize_without_xla,
+    "tf_keras.src.optimizers.optimizer": _optimize_without_xla,
     "keras.src.trainers.trainer": _never_choose_xla,
 }
 
