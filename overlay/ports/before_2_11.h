@@ -2,7 +2,7 @@
 #ifndef TFWHEEL_OVERLAY_PORTS_BEFORE_2_11_H_
 #define TFWHEEL_OVERLAY_PORTS_BEFORE_2_11_H_
 
-#include "before_2_12.h"
+#include "before_2_13.h"
 
 namespace tsl {
 using stream_executor::port::StatusOr;

@@ -1,11 +1,7 @@
-// For TensorFlow 2.11 and earlier.
+// Users' own copies of the first port to TensorFlow 2.11 include this.
 #ifndef TFWHEEL_OVERLAY_PORTS_BEFORE_2_12_H_
 #define TFWHEEL_OVERLAY_PORTS_BEFORE_2_12_H_
 
 #include "before_2_13.h"
-
-// The ops take no bfloat16, so no kernel is registered for it.
-#undef TF_CALL_bfloat16
-#define TF_CALL_bfloat16(register_kernel)
 
 #endif  // TFWHEEL_OVERLAY_PORTS_BEFORE_2_12_H_

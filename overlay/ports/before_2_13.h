@@ -6,4 +6,8 @@
 
 #define message() error_message()
 
+// The ops take no bfloat16, so no kernel is registered for it.
+#undef TF_CALL_bfloat16
+#define TF_CALL_bfloat16(register_kernel)
+
 #endif  // TFWHEEL_OVERLAY_PORTS_BEFORE_2_13_H_

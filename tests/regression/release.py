@@ -12,8 +12,8 @@ RECOMPILES_CUDA_DNN = tf.__version__ == "2.14.1"
 # The fault that tensorflow/0005 fixes came with 2.4.
 RUNS_PROJECTION = RECOMPILES_CUDA_DNN or VERSION <= (2, 3)
 # Later releases abort in the ops that convert params; see ports/0006.
-STOCK_CONVERTS_PARAMS = VERSION < (2, 17)
-HAS_BFLOAT16 = VERSION >= (2, 12)
+STOCK_CONVERTS_PARAMS = VERSION < (2, 16)
+HAS_BFLOAT16 = VERSION >= (2, 13)
 HAS_KERAS_WHEEL = VERSION >= (2, 6)
 # From 2.16, `tfwheel verify` runs the Keras tests a second time, with tf_keras as tf.keras.
 USES_TF_KERAS = os.environ.get("TF_USE_LEGACY_KERAS") == "1"

@@ -90,7 +90,7 @@ def test_declining_cudnn_changes_nothing_else():
     assert model.jit_compile is False
 
 
-@pytest.mark.fixes("keras/0009-ragged-input", stock="inner ragged dimension")
+@pytest.mark.fixes("keras/0009-ragged-input", stock="inner ragged dimension|Index 1 is not uniform")
 @cells
 def test_ragged_input_is_refused_with_a_line_that_works(cell):
     rows = [draw(length, 2, seed=length) for length in (3, 1, 4)]

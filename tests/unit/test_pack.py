@@ -59,7 +59,7 @@ def test_metadata_edits():
     require = ["old-pin==2; extra == 'x'", "new<3"]
     assert edit_metadata(METADATA, version="1.0+a", require=require, drop=["unwanted"]) == (
         b"Name: demo\nVersion: 1.0+a\nRequires-Dist: Keep_Me (>=1)\n"
-        b"Requires-Dist: old-pin==2; extra == 'x'\nRequires-Dist: new<3\n\n"
+        b"Requires-Dist: old-pin==2; extra == 'x'\nRequires-Dist: new<3\nProvides-Extra: x\n\n"
         b"Version: in the description\n"
     )
 

@@ -16,7 +16,8 @@ from tfwheel.matrix import Target
 from tfwheel.wheel_name import WheelName
 
 TEST_TOOLS = ("pytest", "pytest-xdist")
-EXPORT_TOOLS = ("ai-edge-litert", "onnxruntime", "tf2onnx>=1.17")
+# onnx 1.19.0 needs a later ml_dtypes than it says, and than TensorFlow 2.16 allows.
+EXPORT_TOOLS = ("ai-edge-litert", "onnx!=1.19.0", "onnxruntime", "tf2onnx>=1.17")
 
 
 def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:

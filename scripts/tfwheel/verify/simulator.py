@@ -22,7 +22,7 @@ from tfwheel.process import in_parallel, usable_cores
 from tfwheel.unzip import extract_member
 
 HOST_CASTS = "libsimgpu_host_casts.so"
-FIRST_WITH_BFLOAT16 = Version("2.12")
+FIRST_WITH_BFLOAT16 = Version("2.13")
 _API_NAME = re.compile(
     rb"\0((nvml|cu(?:da|dnn|blasLt|blas|fft|rand|solver|sparse)?)[A-Z]\w+)(?=\0)"
 )
