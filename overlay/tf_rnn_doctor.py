@@ -49,6 +49,7 @@ FIRST_CUDNN = {(8, 0): (8, 0), (9, 0): (8, 6), (10, 0): (9, 7)}
 BLACKWELL, FIRST_CUDA_FOR_BLACKWELL = (10, 0), (12, 8)
 HOPPER_ONLY_RELEASES = [(2, minor) for minor in range(16, 21)]
 PTX_FIX = "gpu-code/0001-ptx-for-later-gpus"
+TFWHEELS_SERIES = ("tensorflow/", "keras/", "tf_keras/", "ports/", "overlay/", "gpu-code/")
 
 
 # Watching a script's layers, in the child.
@@ -398,6 +399,16 @@ def _keras_facts(package: str) -> Facts:
     return {"version": version, "patched": bool(_our_modules_in(package)), "package": package}
 
 
+def _added_patches(projects: list[str]) -> Iterator[str]:
+    """Those that whoever built the wheels added to tfwheel's."""
+    for project in projects:
+        with suppress(metadata.PackageNotFoundError, ValueError, KeyError):
+            manifest = metadata.distribution(project).read_text("tfwheel/manifest.json")
+            for patch in json.loads(manifest or "")["patches"]:
+                if not patch["name"].startswith(TFWHEELS_SERIES):
+                    yield patch["name"]
+
+
 def _run_script(tf: Any, argv: list[str], record: Record) -> None:
     context = import_module("tensorflow.python.eager.context").context()
     set_growth = context.set_memory_growth
@@ -487,6 +498,8 @@ def gather(script: list[str], record: Record) -> None:
         keras=_keras_facts(keras_module.partition(".")[0]),
         ptxas=_installed_version("nvidia-cuda-nvcc-cu12"),
         patches=patches,
+        # With no marker loaded, TensorFlow's manifest is not that of the code that runs.
+        added_patches=list(_added_patches(["tensorflow"] * bool(patches) + ["keras", "tf_keras"])),
         other_cudnns=_other_cudnns(str(build.get("cudnn_version", cudnn))),
     )
     if script:
@@ -785,7 +798,7 @@ def describe(facts: Facts, findings: list[Finding]) -> Iterator[str]:
             yield f"GPU memory  {memory['free_mib']} of {memory['total_mib']} MiB left free"
         for entry in facts["libraries"]:
             yield f"Library     {entry['path']}, version {entry['version'] or 'unknown'}"
-        for patch in facts["patches"] or ["none"]:
+        for patch in [*facts["patches"], *facts.get("added_patches", [])] or ["none"]:
             yield f"Patch       {patch}"
         yield f"Tiny LSTM   {facts['lstm'] if facts['lstm'] in ('ok', 'not run') else 'failed'}"
     if facts.get("layers") == []:
