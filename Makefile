@@ -54,11 +54,11 @@ check: dev-tools ## Lint, types and unit tests, in about a minute
 	$(VENV) -m pytest -q tests/unit
 
 test: check wheel verify ## Build the wheel and run every test
-	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not all_rows"
+	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not only_in_test_all"
 
 test-all: dev-tools wheels ## Verify every release: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
-	$(VENV) -m pytest -q tests/pipeline -m all_rows
+	$(VENV) -m pytest -q tests/pipeline -m only_in_test_all
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool
 	@$(VENV) benchmarks/build_speed.py $(call option,tf,TF) $(call option,cuda,CUDA) $(WITH_ENGINE)

@@ -28,7 +28,7 @@ def test_the_real_library_keeps_the_descriptor_rules(target, cache, tmp_path):
     assert status == 0
 
 
-@pytest.mark.all_rows
+@pytest.mark.only_in_test_all
 @pytest.mark.parametrize("version", ["7.6.5", "8.0.5"])
 def test_the_older_libraries_keep_them_too(version, cache):
     library = install_programs([f"cudnn={version}"], cache) / f"lib/libcudnn.so.{version[0]}"

@@ -8,7 +8,7 @@ from tfwheel.verify.suite import run_suite, suite_options
 from tfwheel.verify.testbed import set_up
 
 
-@pytest.mark.all_rows
+@pytest.mark.only_in_test_all
 def test_every_combination_of_layer_options(target, dist, inputs, engine, cache):
     wheels = built_wheels(target, dist)
     options = suite_options(read_fixes(wheels))

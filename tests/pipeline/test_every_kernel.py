@@ -14,7 +14,7 @@ from tfwheel.verify.testbed import set_up
 MATRIX = load_matrix(resources.MATRIX)
 
 
-@pytest.mark.all_rows
+@pytest.mark.only_in_test_all
 @pytest.mark.parametrize("tf", [each.version for each in MATRIX.releases if each.hopper_only])
 def test_every_corrected_kernel_assembles(tf, engine, cache, own_dist):
     target = Target.select(MATRIX, tf=tf)

@@ -53,7 +53,7 @@ def tidy_up(stack, cache):
         assert run_uv(cache, "cache", "clean", *sorted(names)).ok
 
 
-@pytest.mark.all_rows
+@pytest.mark.only_in_test_all
 @pytest.mark.parametrize("stack", MATRIX.stacks, ids=lambda stack: stack.name)
 def test_the_real_gpu_path(stack, cache, own_dist, tidy_up):
     need_docker()
