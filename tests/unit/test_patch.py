@@ -5,8 +5,10 @@ import pytest
 
 from tfwheel import resources
 from tfwheel.errors import PatchError
+from tfwheel.matrix import Target, load_matrix
 from tfwheel.patch import patch_source
 from tfwheel.patch.apply import Outcome
+from tfwheel.patch.plan import plan_for
 from tfwheel.patch.series import load_patch, load_series
 
 OLD = "".join(f"line {n}\n" for n in range(1, 31))
@@ -99,3 +101,12 @@ def test_a_module_brings_those_that_it_imports():
 def test_a_port_that_fixes_a_fault_counts_as_a_fix():
     ports = load_series(resources.PATCHES / "ports", "2.22.0")
     assert [port.name[:10] for port in ports if port.is_fix] == ["ports/0005", "ports/0006"]
+
+
+@pytest.mark.parametrize(
+    ("tf", "outcome"), [("2.4", "not available"), ("2.10", "applied"), ("2.11", "not available")]
+)
+def test_a_port_can_lack_a_fix_on_some_of_its_releases(tf, outcome):
+    plan = plan_for(Target.select(load_matrix(resources.MATRIX), tf=tf), resources.PATCHES)
+    (fix,) = (patch for patch in plan.fixes if patch.name.endswith("rnn-call-status"))
+    assert plan.outcome_of(fix) == outcome

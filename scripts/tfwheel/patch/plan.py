@@ -36,7 +36,8 @@ class Plan:
         if any(patch.name in port.carries for port in self.ports):
             return Outcome.APPLIED
         compiled = set(patch.files) & set(self.tensorflow.compile.sources)
-        if not compiled or any(patch.name in port.lacks for port in self.ports):
+        version = self.tensorflow.version
+        if not compiled or any(port.lacks_fix(patch.name, version) for port in self.ports):
             return Outcome.NOT_AVAILABLE
         return Outcome.APPLIED
 

@@ -26,8 +26,8 @@ class Patch:
     # Where to put the file of the same name in overlay/, which several releases' patches share.
     overlay_file: str | None = None
     applied_upstream: tuple[Version, ...] = ()
-    # In a port: the fixes that cannot take effect on its releases.
-    lacks: tuple[str, ...] = ()
+    # In a port: each fix that cannot take effect, and on which of the port's releases.
+    lacks: tuple[tuple[str, SpecifierSet], ...] = ()
     # In a port: fixes to a file that is not compiled there, which it brings about another way.
     carries: tuple[str, ...] = ()
     forwarded: str | None = None
@@ -61,6 +61,9 @@ class Patch:
             for first in listed
         )
 
+    def lacks_fix(self, name: str, release: str) -> bool:
+        return any(fix == name and release in releases for fix, releases in self.lacks)
+
     def hunk_at(self, file: str, line: int) -> str:
         """Names the hunk of `file` that git reports by its first line."""
         section = self.text.partition(f"\n+++ b/{file}")[2].partition("\n+++ ")[0]
@@ -82,15 +85,15 @@ def parse_patch(text: str, path: Path, series: str | None = None) -> Patch:
     subject, _, reason = (header["Description"] or header["Subject"] or "").partition("\n")
     if not subject.strip():
         raise PatchError(f"{path} has no Description line.", HEADER_REMEDY)
-    try:
-        applies_to = SpecifierSet(header["Applies-To"] or "")
-    except InvalidSpecifier:
-        problem = f"{path}: Applies-To {header['Applies-To']!r} is not a version range."
-        raise PatchError(problem, HEADER_REMEDY) from None
     upstream = header["Applied-Upstream"] or ""
+    lacks = re.findall(r"([^\s,()]+)\s*(?:\((.*?)\))?", header["Lacks"] or "")
 
-    def listed(field: str) -> tuple[str, ...]:
-        return tuple((header[field] or "").replace(",", " ").split())
+    def releases(field: str, text: str) -> SpecifierSet:
+        try:
+            return SpecifierSet(text)
+        except InvalidSpecifier:
+            problem = f"{path}: {field} {text!r} is not a version range."
+            raise PatchError(problem, HEADER_REMEDY) from None
 
     paragraphs = re.split(r"^ \.$", reason, flags=re.MULTILINE)
     patch = Patch(
@@ -99,11 +102,11 @@ def parse_patch(text: str, path: Path, series: str | None = None) -> Patch:
         subject=subject.strip(),
         reason="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
         bug=header["Bug"] and header["Bug"].strip(),
-        applies_to=applies_to,
+        applies_to=releases("Applies-To", header["Applies-To"] or ""),
         overlay_file=header["Overlay-File"] and header["Overlay-File"].strip(),
         applied_upstream=tuple(map(Version, re.findall(r"\b\d+\.\d+\.\d+\b", upstream))),
-        lacks=listed("Lacks"),
-        carries=listed("Carries"),
+        lacks=tuple((name, releases("Lacks", text)) for name, text in lacks),
+        carries=tuple((header["Carries"] or "").replace(",", " ").split()),
         forwarded=header["Forwarded"] and header["Forwarded"].strip(),
     )
     if not patch.files:
