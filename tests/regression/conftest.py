@@ -4,6 +4,7 @@ Nothing here or in a fixture may touch the GPU: each test runs in a fork of this
 """
 
 import os
+import random
 import re
 from pathlib import Path
 
@@ -57,13 +58,32 @@ def _applies(item, option):
     return set(needed) <= {*carried, *option.upstream.split(",")}
 
 
+def _is_thorough(option):
+    return option.thorough or option.device == "gpu"
+
+
+def _choose(choices, salt):
+    """The same on every run of one build. Other builds choose otherwise, and so cover the rest."""
+    return random.Random(f"{release.NAME} {salt}").choice(choices)
+
+
+def _one_case_of_each_slow_test(items):
+    """A slow test's cases show the same fault, and each takes seconds to do it."""
+    groups = {}
+    for item in items:
+        name = item.originalname if item.get_closest_marker("slow_on_stock") else item.nodeid
+        groups.setdefault((name, _patch_of(item.get_closest_marker("fixes"))), []).append(item)
+    return [_choose(cases, key) for key, cases in groups.items()]
+
+
 def pytest_collection_modifyitems(config, items):
-    kept, dropped = [], []
     for item in items:
         if fixes := item.get_closest_marker("fixes"):
             item.user_properties.append(("fixes", _patch_of(fixes)))
-        (kept if _applies(item, config.option) else dropped).append(item)
-    config.hook.pytest_deselected(items=dropped)
+    kept = [item for item in items if _applies(item, config.option)]
+    if config.option.stock and not _is_thorough(config.option):
+        kept = _one_case_of_each_slow_test(kept)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = kept
     if config.option.count_into:
         Path(config.option.count_into).write_text(str(len(kept)))
@@ -109,4 +129,10 @@ def kernel_fixes(request):
 
 @pytest.fixture
 def thorough(request):
-    return request.config.option.thorough or request.config.option.device == "gpu"
+    return _is_thorough(request.config.option)
+
+
+@pytest.fixture
+def some_of(request, thorough):
+    """All of the choices in a thorough run, and otherwise one."""
+    return lambda choices: list(choices) if thorough else [_choose(choices, request.node.nodeid)]

@@ -47,13 +47,14 @@ def compare(kind, traced, cells=("LSTM", "GRU"), masks=(MASK, None), tolerance=1
             compare_one(KINDS.get(kind, kind), layer, mask, traced, tolerance)
 
 
+@pytest.mark.slow_on_stock
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "traced",
     [pytest.param(False, id="eager", marks=EAGER), pytest.param(True, id="traced", marks=TRACED)],
 )
-def test_each_kind_of_gradient_matches_the_slow_loop(kind, traced):
-    compare(kind, traced)
+def test_each_kind_of_gradient_matches_the_slow_loop(kind, traced, some_of):
+    compare(kind, traced, some_of(["LSTM", "GRU"]))
 
 
 def test_a_penalty_backwards_and_in_other_types(thorough):

@@ -84,6 +84,7 @@ KINDS = list(itertools.product(LAYOUTS, ["LSTM", "GRU"], [False, True], [False, 
 
 
 @any_mask
+@pytest.mark.slow_on_stock
 @pytest.mark.parametrize(("layout", "cell", "bidirectional", "stateful"), KINDS)
 def test_every_combination_matches_the_slow_loop(layout, cell, bidirectional, stateful, thorough):
     names = ("go_backwards", "return_sequences", "zero_output_for_mask", "initial_state")

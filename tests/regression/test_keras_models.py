@@ -61,6 +61,7 @@ def empty_sentences():
 
 
 @any_mask
+@pytest.mark.slow_on_stock
 @pytest.mark.parametrize("make", [last_rows_empty, left_padded_text, empty_sentences])
 def test_a_reported_model_predicts_and_trains_on_cudnn(make):
     stack, x = make()
