@@ -115,10 +115,33 @@ def test_a_loss_that_keeps_the_feature_axis_is_masked():
     assert one == other, "the padding was read"
 
 
-@pytest.mark.fixes("keras/0004-time-distributed-steps", stock=r"steps were lost")
+@pytest.mark.fixes(
+    "keras/0004-time-distributed-steps", stock="steps were lost|Invalid dtype: NoneType"
+)
 def test_time_distributed_keeps_every_step_of_an_unknown_number():
     layer, x = layers.TimeDistributed(layers.Dense(3)), tf.constant(draw(2, 5, 4))
     expected = layer(x)
     actual = tf.function(lambda x: layer(x), [tf.TensorSpec([None, None, 4])])(x)
     assert actual.shape == expected.shape, "steps were lost"
     np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)
+
+
+@pytest.mark.fixes("keras/0013-time-distributed-masks", stock="as a Python `bool`")
+def test_time_distributed_takes_a_masked_batch_of_unknown_size():
+    layer, x = layers.TimeDistributed(layers.Dense(3)), tf.constant(draw(*MIXED.shape, 2))
+    expected = layer(x, mask=tf.constant(MIXED))
+    signature = [tf.TensorSpec([None, None, 2]), tf.TensorSpec([None, None], tf.bool)]
+    actual = tf.function(lambda x, mask: layer(x, mask=mask), signature)(x, MIXED)
+    np.testing.assert_allclose(actual, expected, 1e-5, 1e-6)
+    for wrong in (MIXED[:, :3], MIXED[:2], MIXED[:, 0]):
+        with pytest.raises(ValueError, match="should be passed a `mask` of shape"):
+            layer(x, mask=tf.constant(wrong))
+
+
+@pytest.mark.fixes("keras/0012-bidirectional-states", stock="'generator' and 'int'")
+def test_a_stateful_bidirectional_returns_its_states_without_a_mask():
+    layer = layers.Bidirectional(lstm(stateful=True, return_state=True))
+    words = layers.Embedding(5, 4, mask_zero=True)(WORDS)
+    outputs, *states = layer(words)
+    np.testing.assert_array_equal(outputs._keras_mask, MIXED)
+    assert [getattr(state, "_keras_mask", None) for state in states] == [None] * 4

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 import device
 from keras_case import keras, layers, on_the_slow_loop, seeded
+from release import HAS_KERAS_3, KERAS_3_MINOR
 
 WORDS, TAGS, STEPS = 9, 4, 7
 batch_mates = pytest.mark.fixes(
@@ -48,6 +49,10 @@ RESPECT_MASKS = {
     "average pooling": chain(lambda: sequences(layers.LSTM), layers.GlobalAveragePooling1D),
     "attention": attention,
 }
+if HAS_KERAS_3 and KERAS_3_MINOR < 7:  # These cannot put a masked Attention into a model.
+    del RESPECT_MASKS["attention"]
+# A documented exception: these releases' metrics count the padded steps.
+METRICS = [] if HAS_KERAS_3 and KERAS_3_MINOR < 12 else ["accuracy"]
 # These read the masked steps, so padding matters to them. Batch mates still must not.
 READ_PADDING = {
     "max pooling": chain(lambda: sequences(layers.LSTM), layers.GlobalMaxPooling1D),
@@ -145,7 +150,7 @@ def test_batch_mates_change_nothing_where_the_slow_loop_stays(tmp_path):
 def test_a_tagger_learns_nothing_from_padding(weighted):
     model, random = model_of(TAGGER), np.random.RandomState(1)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    device.compile_with_sgd(model, 1.0, loss, ["accuracy"])
+    device.compile_with_sgd(model, 1.0, loss, METRICS)
     rows, start = sentences(random), model.get_weights()
     tags = [random.randint(TAGS, size=len(row)) for row in rows]
     weights = [random.rand(len(row)) for row in rows]
@@ -157,7 +162,7 @@ def test_a_tagger_learns_nothing_from_padding(weighted):
         sample_weight = pad(weights, positions, random.rand(*shape)) if weighted else None
         model.set_weights(start)
         history = model.fit(x, y, sample_weight=sample_weight, shuffle=False, verbose=0).history
-        return [history["loss"], history["accuracy"], *model.get_weights()]
+        return [*(history[name] for name in ["loss", *METRICS]), *model.get_weights()]
 
     expected = train("right")
     assert not np.allclose(expected[-1], start[-1])

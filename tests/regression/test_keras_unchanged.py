@@ -12,6 +12,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from keras_case import (
     MIXED,
     RIGHT_PADDED,
+    STOCK_SPLITS_GRU_STATE,
     as_arrays,
     assert_cudnn_gave,
     built,
@@ -22,7 +23,7 @@ from keras_case import (
     with_gradients,
 )
 from other_process import in_new_process, on_stock
-from release import HAS_KERAS_3
+from release import HAS_KERAS_3, KERAS_3_MINOR
 
 X = draw(*MIXED.shape, 2)
 CELLS = ("LSTM", "GRU")
@@ -31,7 +32,8 @@ CELLS = ("LSTM", "GRU")
 def eager_and_traced(mask, **options):
     results = []
     for cell in CELLS:
-        layer = built(cell, return_sequences=True, return_state=True, **options)
+        with_state = not (cell == "GRU" and STOCK_SPLITS_GRU_STATE)
+        layer = built(cell, return_sequences=True, return_state=with_state, **options)
 
         def run(x, mask, layer=layer):
             return with_gradients(lambda: layer(x, mask=mask), [x, *layer.trainable_weights])
@@ -88,7 +90,12 @@ def save(path):
     x = keras.Input((4, 2))
     masked = layers.Masking()(x)
     both = layers.Concatenate()([layers.GRU(3)(masked), layers.LSTM(3)(masked)])
-    model = seeded(keras.Model(x, both))
+    model = keras.Model(x, both)
+    if path.endswith(".h5") and HAS_KERAS_3 and KERAS_3_MINOR < 16:
+        # These cannot read a functional model's masks from HDF5, whoever wrote it.
+        stack = [layers.Masking(), layers.GRU(3, return_sequences=True), layers.LSTM(3)]
+        model = keras.Sequential([keras.Input((4, 2)), *stack])
+    seeded(model)
     predictions = model.predict(X * MIXED[:, :, None], verbose=0)
     (model.export if HAS_KERAS_3 and "." not in Path(path).name else model.save)(path)
     return predictions
