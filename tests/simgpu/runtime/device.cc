@@ -128,6 +128,16 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t,
   return cudaSuccess;
 }
 
+// CUDA 12's name for it. The other results are set only during a capture.
+cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t,
+                                        cudaStreamCaptureStatus* status,
+                                        unsigned long long*, cudaGraph_t*,
+                                        const cudaGraphNode_t**, size_t*) {
+  SIMGPU_CALL();
+  *status = cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
 // TensorFlow calls cudaFree(nullptr) only to start the runtime.
 cudaError_t cudaFree(void* pointer) {
   SIMGPU_CALL();
