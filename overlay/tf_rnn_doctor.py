@@ -37,8 +37,7 @@ LIBRARY = re.compile(
     r"(?:64)?(?:_\w+)?\.(?:so[.\d]*|dll)"
 )
 PIP_NAMES = {"cudart": "cuda-runtime", "cublasLt": "cublas", "nvJitLink": "nvjitlink"}
-# By CUDA's major version: a cuDNN that is sound, and the oldest driver.
-GOOD_CUDNN = {"10": "7.6.5", "11": "8.9.*", "12": "9.*"}
+# By CUDA's major version.
 OLDEST_DRIVER = {"10": "418.39", "11": "450.80", "12": "525.60"}
 # 2.22 no longer records what it was compiled for.
 ARCHITECTURES_SINCE_2_18 = ["sm_60", "sm_70", "sm_80", "sm_89", "compute_90"]
@@ -570,7 +569,10 @@ def _cuda_of(facts: Facts) -> str:
 def _how_to_install(facts: Facts, kind: str) -> str:
     cuda = ".".join(_cuda_of(facts).split(".")[:2])
     major = cuda.partition(".")[0]
-    cudnn = GOOD_CUDNN.get(major, "9.*")
+    # A sound one. Not by CUDA alone: with CUDA 12, the releases up to 2.17 still load cuDNN 8.
+    cudnn = "7.6.5" if major == "10" else "8.9.*"
+    if _numbers(facts["tensorflow"]["version"]) >= (2, 18):
+        cudnn = "9.*"
     on_path = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
     if major != "10" and (kind == "cudnn" or _numbers(cuda) >= (11, 8)):
         pin = f"=={cudnn}" if kind == "cudnn" else ""

@@ -69,3 +69,24 @@ def test_the_libraries_that_2_19_pins_are_named_on_blackwell():
 @pytest.mark.parametrize(("version", "codes"), [("2.19.1", ["hopper-only-ptx"]), ("2.21.0", [])])
 def test_stocks_ptx_on_blackwell(version, codes):
     assert list(on_blackwell(version, [], "12.9.1", "12.9.86", "9.10.2")) == codes
+
+
+@pytest.mark.parametrize(
+    ("version", "cuda", "pin"),
+    [
+        ("2.14.1", "11.8", "cu11==8.9"),
+        ("2.17.1", "12.3", "cu12==8.9"),
+        ("2.18.1", "12.5", "cu12==9"),
+    ],
+)
+def test_the_cudnn_to_install_is_one_that_the_release_loads(version, cuda, pin):
+    facts = {
+        "tensorflow": {"version": version, "cuda": cuda, "architectures": []},
+        "keras": {"version": None, "patched": True},
+        "patches": ["one"],
+        "gpus": ["Made-up GPU"],
+        "libraries": [],
+        "lstm": "It failed.",
+    }
+    remedies = {finding.code: finding.remedy for finding in diagnose(facts, "")}
+    assert f"nvidia-cudnn-{pin}." in remedies["lstm-failed"]
