@@ -62,7 +62,7 @@ def _append(document: Any, matrix: Matrix, version: str, cache: Cache) -> None:
     entry = tomlkit.table()
     entry.update(version=version, stack=stack.name, revision=1, verified=False, python=python)
     entry["compile"] = _name_of(_compile_options(found, cudnn), document["compile"], version)
-    entry.update(_keras_fields(matrix, found, version, python))
+    entry.update(_keras_fields(matrix, found, version, python, sibling))
     if found.hopper_only:
         entry["hopper_only"] = found.hopper_only
     if sibling:
@@ -105,11 +105,15 @@ def _name_of(options: dict[str, list[str]], tables: Any, version: str) -> str:
     return name
 
 
-def _keras_fields(matrix: Matrix, found: Survey, version: str, python: str) -> dict[str, str]:
-    """The newest Keras that fits, which is what pip would install beside stock."""
+def _keras_fields(
+    matrix: Matrix, found: Survey, version: str, python: str, sibling: TensorFlow | None
+) -> dict[str, str]:
+    """The newest Keras that fits, and that the matrix does not keep from this minor version."""
     fields = {}
+    bounds = SpecifierSet(sibling.accepts_keras if sibling else "")
+    upper = ",".join(str(bound) for bound in bounds if bound.operator.startswith("<"))
     for requirement in (each for each in found.requirements if each.name == "keras"):
-        accepted = requirement.specifier or SpecifierSet()
+        accepted = requirement.specifier & upper
         fitting = [
             keras
             for keras in keras_releases(matrix)
