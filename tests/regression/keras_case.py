@@ -22,7 +22,7 @@ STOCK_SYMPTOMS = (
 # With return_state=True, stock's faults of keras/0010 and keras/0012 may come first.
 STOCK_SPLITS_GRU_STATE = HAS_KERAS_3 and KERAS_3_MINOR < 11
 if STOCK_SPLITS_GRU_STATE:
-    STOCK_SYMPTOMS += ("len is not well defined",)
+    STOCK_SYMPTOMS += ("len is not well defined", "Iterating over a symbolic")
 if HAS_KERAS_3 and KERAS_3_MINOR < 16:
     STOCK_SYMPTOMS += ("'generator' and 'int'",)
 any_mask = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(STOCK_SYMPTOMS))

@@ -145,3 +145,18 @@ def test_a_stateful_bidirectional_returns_its_states_without_a_mask():
     outputs, *states = layer(words)
     np.testing.assert_array_equal(outputs._keras_mask, MIXED)
     assert [getattr(state, "_keras_mask", None) for state in states] == [None] * 4
+
+
+@pytest.mark.fixes("keras/0014-attention-masks", stock="a row took its batch mates' masks")
+@pytest.mark.parametrize("kind", ["Attention", "AdditiveAttention"])
+def test_attention_gives_each_row_its_own_mask(kind):
+    """With as many rows as steps, where stock raises nothing."""
+    layer, mask = getattr(layers, kind)(use_scale=False), MIXED[[0, 1, 3, 4]]
+    x = draw(*mask.shape, 3)
+
+    def attend(rows):
+        return layer([tf.constant(x[rows])] * 2, mask=[tf.constant(mask[rows])] * 2)
+
+    alone = np.concatenate([attend([row]) for row in range(len(x))])
+    message = "a row took its batch mates' masks"
+    np.testing.assert_allclose(attend(slice(None)), alone, 1e-5, 1e-6, False, message)
