@@ -20,8 +20,8 @@ USES_TF_KERAS = os.environ.get("TF_USE_LEGACY_KERAS") == "1"
 HAS_KERAS_3 = VERSION >= (2, 16) and not USES_TF_KERAS
 KERAS_3_MINOR = int(metadata.version("keras").split(".")[1]) if HAS_KERAS_3 else 0
 NAME = f"{tf.__version__} {KERAS_3_MINOR} {USES_TF_KERAS}"
-# 2.3 and 2.4 keep ragged batches off cuDNN, and Keras 3 does not take them.
-RUNS_RAGGED = VERSION > (2, 4) and not HAS_KERAS_3
+# Before 2.8, Keras keeps ragged batches off cuDNN, and Keras 3 does not take them.
+RUNS_RAGGED = VERSION >= (2, 8) and not HAS_KERAS_3
 DTYPES = ["bfloat16"] * HAS_BFLOAT16 + ["float16", "float32", "float64"]
 
 
