@@ -12,7 +12,7 @@ BUILD = $(call option,tf,TF) $(call option,keras,KERAS) $(call option,cuda,CUDA)
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
-.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all clean bench bench-all bench-gpu lock variables tools dev-tools
+.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all long-tests clean bench bench-all bench-gpu lock variables tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -56,8 +56,11 @@ check: dev-tools ## Lint, types and unit tests, in about a minute
 test: check wheel verify ## Build the wheel and run every test
 	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not only_in_test_all"
 
-test-all: dev-tools wheels ## Verify every release: stock fails, ours passes
+test-all: long-tests wheels ## Verify every release: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
+
+# Before the wheels, because 40 GB does not hold them and a rehearsal's CUDA libraries at once.
+long-tests: dev-tools
 	$(VENV) -m pytest -q tests/pipeline -m only_in_test_all
 
 bench: dev-tools ## Time the build against the bare compile and the wheel tool

@@ -76,6 +76,20 @@ def copy_of_cache(cache, dist):
         yield copy
 
 
+@pytest.fixture(autouse=True)
+def remove_a_long_tests_environments(request, cache):
+    """Each is 2 GB, which `make test-all` has no room to keep."""
+
+    def environments():
+        return {*cache.root.glob("environments/[!.]*"), *cache.root.glob("installations/[!.]*")}
+
+    before = environments()
+    yield
+    if request.node.get_closest_marker("only_in_test_all"):
+        for folder in environments() - before:
+            cache.discard(folder)
+
+
 @pytest.fixture
 def own_dist(tmp_path):
     """Removed after each test, and not after the last, because a wheel is over half a gigabyte."""

@@ -31,8 +31,9 @@ def test_the_real_library_keeps_the_descriptor_rules(target, cache, tmp_path):
 @pytest.mark.only_in_test_all
 @pytest.mark.parametrize("version", ["7.6.5", "8.0.5"])
 def test_the_older_libraries_keep_them_too(version, cache):
-    library = install_programs([f"cudnn={version}"], cache) / f"lib/libcudnn.so.{version[0]}"
-    status, rules = probe(library)
+    installed = install_programs([f"cudnn={version}"], cache)
+    status, rules = probe(installed / f"lib/libcudnn.so.{version[0]}")
+    cache.discard(installed)  # `make test-all` has no room to keep it.
     assert [rule["verdict"] for rule in rules if rule["where"] == "host"] == ["agrees"] * 4
     assert status == 0
 

@@ -5,7 +5,6 @@ import pytest
 from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.fetch import fetch
-from tfwheel.fetch.environments import discard_stock
 from tfwheel.manifest import read_fixes
 from tfwheel.matrix import Target, load_matrix
 from tfwheel.verify.suite import run_suite, suite_options
@@ -31,6 +30,5 @@ def test_every_corrected_kernel_assembles(tf, engine, cache, own_dist):
             run_suite(python, which, bed.simulated, options)
             for python, which in ((bed.ours, "patched"), (bed.stock, "stock"))
         ]
-    discard_stock(target, cache)
     for run in runs:
         assert {test.outcome for test in run.tests} == {"passed"}, run

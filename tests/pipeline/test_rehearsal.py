@@ -11,7 +11,6 @@ from tfwheel import resources
 from tfwheel.build import build
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.fetch import fetch
-from tfwheel.fetch.environments import discard_stock
 from tfwheel.fetch.programs import install_programs
 from tfwheel.fetch.pypi import run_uv
 from tfwheel.manifest import read_fixes
@@ -46,7 +45,6 @@ def assert_the_twin_fails_without_the_compiler(bed, runner, options, release):
 def tidy_up(stack, cache):
     """Each stack's CUDA libraries are about 3 GB, which `make test-all` has no room to keep."""
     yield
-    discard_stock(Target.select(MATRIX, stack.selector), cache)
     if stack.runtime:
         cache.discard(install_programs(stack.runtime, cache))
     if names := {path.name for path in cache.root.glob("uv/wheels-*/*/**/nvidia-*")}:
