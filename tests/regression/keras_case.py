@@ -19,13 +19,16 @@ STOCK_SYMPTOMS = (
     # What a failed stream does to the rest of its graph.
     "RecvAsync is cancelled|PU Memcpy failed",
 )
+any_mask = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(STOCK_SYMPTOMS))
+
 # With return_state=True, stock's faults of keras/0010 and keras/0012 may come first.
+SYMPTOMS_WITH_STATE = list(STOCK_SYMPTOMS)
 STOCK_SPLITS_GRU_STATE = HAS_KERAS_3 and KERAS_3_MINOR < 11
 if STOCK_SPLITS_GRU_STATE:
-    STOCK_SYMPTOMS += ("len is not well defined", "Iterating over a symbolic")
+    SYMPTOMS_WITH_STATE += ["len is not well defined", "Iterating over a symbolic"]
 if HAS_KERAS_3 and KERAS_3_MINOR < 16:
-    STOCK_SYMPTOMS += ("'generator' and 'int'",)
-any_mask = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(STOCK_SYMPTOMS))
+    SYMPTOMS_WITH_STATE += ["'generator' and 'int'"]
+any_mask_with_state = pytest.mark.fixes("keras/0001-any-mask", stock="|".join(SYMPTOMS_WITH_STATE))
 
 # Full, right-padded, empty, left-padded, with gaps, and with only its last step.
 MIXED = np.array(

@@ -6,7 +6,7 @@ import tensorflow as tf
 from gradient_kinds import KINDS, hessian_vector_product
 from keras_case import (
     MIXED,
-    STOCK_SYMPTOMS,
+    SYMPTOMS_WITH_STATE,
     assert_cudnn_gave,
     built,
     draw,
@@ -18,7 +18,7 @@ from release import HAS_KERAS_3
 # The slow loop's values hold at every step of a row that is full, or is not right-padded.
 MASK = MIXED[[0, 2, 3, 4, 5]]
 X = draw(*MASK.shape, 2)
-SYMPTOMS = "|".join([*STOCK_SYMPTOMS, "no entry for: CudnnRNNBackprop"])
+SYMPTOMS = "|".join([*SYMPTOMS_WITH_STATE, "no entry for: CudnnRNNBackprop"])
 EAGER = pytest.mark.fixes("keras/0001-any-mask", stock=SYMPTOMS)
 TRACED = (
     EAGER if HAS_KERAS_3 else pytest.mark.fixes("keras/0005-gradients-in-graphs", stock=SYMPTOMS)

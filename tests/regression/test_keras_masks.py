@@ -11,6 +11,7 @@ import training_step
 from keras_case import (
     MIXED,
     any_mask,
+    any_mask_with_state,
     as_arrays,
     assert_cudnn_gave,
     built,
@@ -83,7 +84,7 @@ def compare(cell, layout, bidirectional, initial_state, **options):
 KINDS = list(itertools.product(LAYOUTS, ["LSTM", "GRU"], [False, True], [False, True]))
 
 
-@any_mask
+@any_mask_with_state
 @pytest.mark.slow_on_stock
 @pytest.mark.parametrize(("layout", "cell", "bidirectional", "stateful"), KINDS)
 def test_every_combination_matches_the_slow_loop(layout, cell, bidirectional, stateful, thorough):
@@ -99,7 +100,7 @@ def test_every_combination_matches_the_slow_loop(layout, cell, bidirectional, st
         compare(cell, layout, bidirectional, stateful=stateful, **options)
 
 
-@any_mask
+@any_mask_with_state
 @cells
 def test_one_trace_serves_random_masks_of_any_shape(cell):
     # With zeros at masked steps, right-padded batches hold the same values on every path.
@@ -123,7 +124,7 @@ def test_one_trace_serves_random_masks_of_any_shape(cell):
             assert_cudnn_gave(traced(*batch), expected, batch[1])
 
 
-@any_mask
+@any_mask_with_state
 @cells
 def test_an_eager_call_runs_cudnn_and_gives_a_graphs_values(cell):
     x, mask = tf.constant(draw(*MIXED.shape, 2)), tf.constant(MIXED)
