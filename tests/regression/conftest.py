@@ -14,7 +14,7 @@ pytest.register_assert_rewrite("device", "keras_case", "rnn_case")
 
 import device  # noqa: E402
 import release  # noqa: E402
-from isolation import run_forked  # noqa: E402
+from isolation import BEFORE_THE_ERROR, run_forked  # noqa: E402
 
 KERAS_TESTS = re.compile(r"test_keras|test_doctor_layers|.*a_healthy_installation|.*the_device_is")
 
@@ -116,7 +116,7 @@ def _expect_the_fault(item, outcome, text):
         pytest.fail("This passes on the stock wheel, so it proves nothing.", pytrace=False)
     if re.search("simulated GPU: .*(is not simulated|cannot launch)", text):
         pytest.fail(f"Stock fails only because the simulator stops it:\n{text}", pytrace=False)
-    if not re.search(symptom, text.rpartition(">>> ")[2], re.DOTALL):
+    if not re.search(symptom, text.rpartition(BEFORE_THE_ERROR)[2], re.DOTALL):
         pytest.fail(f"Stock fails, but not with {symptom!r}:\n{text}", pytrace=False)
 
 

@@ -17,6 +17,8 @@ import traceback
 import pytest
 
 TIME_LIMIT_SECONDS = 900
+# Lets a caller match the error alone, without the source lines above it.
+BEFORE_THE_ERROR = "The test raised "
 
 
 def run_forked(function):
@@ -58,7 +60,6 @@ def _outcome_of(function):
     except pytest.skip.Exception as skip:
         return "skipped", str(skip)
     except BaseException as error:
-        # The marker lets a caller match the error alone, without the source lines above it.
         frames = "".join(traceback.format_tb(error.__traceback__))
-        return "failed", f"{frames}>>> {type(error).__name__}: {error}"
+        return "failed", f"{frames}{BEFORE_THE_ERROR}{type(error).__name__}: {error}"
     return "passed", ""
