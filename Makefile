@@ -3,12 +3,15 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV := .venv/bin/python
 TFWHEEL := $(VENV) -m tfwheel
 
-OPTIONS := TF KERAS RELEASES CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC SCRIPT
+OPTIONS := TF KERAS RELEASES CUDA CUDNN PY ENGINE DEVICE DIST CHANNEL INDEX PORT FROM ARCHS BAZEL_ARGS BAZELRC SCRIPT WITH SOURCE
 export $(OPTIONS)
 export KNOWN_VARIABLES := $(OPTIONS) DRY_RUN JSON PYTHON STOCK
 export GIVEN_VARIABLES := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
+export MAKE_PROCESS := $(shell echo $$PPID)
 option = $(if $($(2)),--$(1)="$$$(2)")
-BUILD = $(call option,tf,TF) $(call option,keras,KERAS) $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,dist,DIST)
+BUILD = $(call option,tf,TF) $(call option,keras,KERAS) $(call option,cuda,CUDA) $(call option,cudnn,CUDNN) $(call option,py,PY) $(call option,from,FROM) $(call option,with,WITH) $(call option,dist,DIST)
+# Only beside WITH, because many shells have a SOURCE of their own.
+CHECKOUT = $(if $(WITH)$(filter SOURCE,$(GIVEN_VARIABLES)),$(call option,source,SOURCE))
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
@@ -22,19 +25,19 @@ help: ## List the targets
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
 	@echo "             CHANNEL=stable|staging INDEX=folder|s3://bucket/prefix|URL PORT=8080"
 	@echo "             FROM=overlay|source ARCHS=sm_70,compute_80 BAZEL_ARGS= BAZELRC= DRY_RUN=1"
-	@echo "             SCRIPT=train.py STOCK=1"
+	@echo "             WITH=your/patches SOURCE=tensorflow/checkout SCRIPT=train.py STOCK=1"
 
 wheel: tools ## Build the patched wheel into dist/<stack>/
-	@$(TFWHEEL) build $(BUILD) $(WITH_ENGINE) $(FOR_BAZEL)
+	@$(TFWHEEL) build $(BUILD) $(CHECKOUT) $(WITH_ENGINE) $(FOR_BAZEL)
 
 wheels: tools ## Build every release, going on past a failed one
-	@$(TFWHEEL) build --all $(call option,dist,DIST) $(WITH_ENGINE)
+	@$(TFWHEEL) build --all $(call option,with,WITH) $(call option,dist,DIST) $(WITH_ENGINE)
 
 verify: tools ## Run the regression suite on that wheel, on a real or a simulated GPU
 	@$(TFWHEEL) verify $(BUILD) $(WITH_ENGINE) $(call option,device,DEVICE)
 
 simulate: tools ## Run SCRIPT=train.py on the simulated GPU; STOCK=1 for the official wheel
-	@$(TFWHEEL) simulate $(BUILD) $(WITH_ENGINE) $(if $(filter-out 0,$(STOCK)),--stock) -- "$$SCRIPT"
+	@$(TFWHEEL) simulate $(BUILD) $(CHECKOUT) $(WITH_ENGINE) $(if $(filter-out 0,$(STOCK)),--stock) -- "$$SCRIPT"
 
 publish: tools ## Publish the verified wheels to INDEX, and write dist/release/
 	@$(TFWHEEL) publish $(BUILD) $(call option,channel,CHANNEL) $(call option,index,INDEX)

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import sys
+from pathlib import Path
 
 # Ours too, though they reach tfwheel as settings and not as options.
 SETTINGS = re.compile(r"TFWHEEL(_[A-Z_]+)?|(AWS|PIP|UV|DOCKER)_[A-Z_]+|CUDA_VISIBLE_DEVICES|CI")
@@ -16,7 +17,17 @@ def meant_by(name: str, known: list[str]) -> list[str]:
     return swapped[:1] or difflib.get_close_matches(stem, known, 1, 0.75)
 
 
+def is_repeated(name: str) -> bool:
+    """Whether make's command line sets `name` twice. Make keeps only the last, without a word."""
+    path = Path("/proc", os.environ.get("MAKE_PROCESS", "none"), "cmdline")
+    words = path.read_bytes().split(b"\0") if path.is_file() else []
+    return len({word for word in words if word.startswith(f"{name}=".encode())}) > 1
+
+
 def main() -> None:
+    if is_repeated("WITH"):
+        print("error: make keeps only the last WITH. Write WITH=first:second.", file=sys.stderr)
+        sys.exit(2)
     known = os.environ["KNOWN_VARIABLES"].split()
     for name in sorted(os.environ["GIVEN_VARIABLES"].split()):
         if name in known or SETTINGS.fullmatch(name):

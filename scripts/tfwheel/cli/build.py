@@ -9,11 +9,12 @@ from pathlib import Path
 import click
 
 from tfwheel import console
-from tfwheel.build import build, build_from_source
+from tfwheel.build import announced_plan, build, build_from_source
 from tfwheel.cache import Cache
 from tfwheel.cli.each_build import for_each_build
 from tfwheel.cli.options import (
     all_option,
+    checkout_option,
     dist_option,
     engine_option,
     patches_option,
@@ -26,6 +27,7 @@ from tfwheel.manifest import read_manifest
 from tfwheel.matrix import Target
 from tfwheel.matrix.builds import every_build
 from tfwheel.pack import Wheel
+from tfwheel.patch.plan import plan_for
 from tfwheel.process import usable_cores
 from tfwheel.source.preflight import Needs, expected_time, ready_image
 from tfwheel.source.recipe import DEFAULT_ARCHS, Recipe
@@ -61,6 +63,7 @@ def _split(_context: click.Context, _option: click.Parameter, text: str | None) 
 @engine_option
 @dist_option
 @patches_option
+@checkout_option
 @click.option("--archs", help=f"From source: GPU architectures.  [default: {DEFAULT_ARCHS}]")
 @click.option("--bazel-args", callback=_split, help="From source: more options for `bazel build`.")
 @click.option(
@@ -75,6 +78,7 @@ def build_command(
     engine: EngineChoice,
     dist: Path,
     patches: Path,
+    checkout: Path | None,
     archs: str | None,
     bazel_args: tuple[str, ...],
     bazelrc: Path | None,
@@ -82,15 +86,18 @@ def build_command(
 ) -> None:
     """Build the patched wheels of one release."""
     cache = Cache.for_user()
+    if checkout and (target.route != "overlay" or not target.sets):
+        console.note("warning: SOURCE is not used. It is for WITH's kernels, without FROM=source.")
     if target.route == "overlay":
         if archs or bazel_args or bazelrc or dry_run:
             raise UsageError("ARCHS, BAZEL_ARGS, BAZELRC and DRY_RUN need FROM=source.")
+        chosen = Engine(engine, cache)
         overlay = partial(
-            build, dist=dist, engine=Engine(engine, cache), cache=cache, patches=patches
+            build, dist=dist, engine=chosen, cache=cache, patches=patches, checkout=checkout
         )
         if everything:
             action = partial(_build_and_show, overlay)
-            for_each_build(every_build(target.matrix), action, usable_cores())
+            for_each_build(every_build(target.matrix, target.sets), action, usable_cores())
         else:
             _build_and_show(overlay, target)
         return
@@ -102,11 +109,13 @@ def build_command(
     def from_source(target: Target) -> list[Wheel]:
         if engine is EngineChoice.HOST:
             raise UsageError("A source build runs only in Docker.", "Leave out ENGINE=host.")
+        plan_for(target, patches)  # A damaged patch is reported before the machine's wants.
         image = ready_image(recipe, Needs(), cache)
         tools = fetch_source_tools(target, cache)
         return build_from_source(recipe, tools, image, dist=dist, cache=cache, patches=patches)
 
     if dry_run:
+        announced_plan(target, patches)
         click.echo(f"{recipe.describe()}\n# {expected_time()}")
     else:
         _build_and_show(from_source, target)

@@ -1,6 +1,7 @@
 """Options that several subcommands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,12 @@ patches_option = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default=resources.PATCHES,
     help="Your own copy of the patches folder.",
+)
+checkout_option = click.option(
+    "--source",
+    "checkout",
+    type=click.Path(path_type=Path),
+    help="A checkout of the release's source, for a patch set's kernels.",
 )
 all_option = click.option(
     "--all", "everything", is_flag=True, help="Every release, each with its default Python."
@@ -86,9 +93,16 @@ def target_options(command: Command) -> Command:
         show_default=True,
         help="source builds all of TensorFlow with Bazel.",
     )
+    @click.option(
+        "--with",
+        "sets",
+        multiple=True,
+        metavar="FOLDER",
+        help="A folder of your own patches, to add to ours. May repeat.",
+    )
     @matrix_option
     @functools.wraps(command)
-    def with_target(route: str, matrix: Path, **options: Any) -> None:
+    def with_target(route: str, matrix: Path, sets: tuple[str, ...], **options: Any) -> None:
         given = {name: options.pop(name) for name in ("tf", "keras", "cuda", "cudnn", "py")}
         if options.get("everything") and (any(given.values()) or route == "source"):
             raise UsageError(
@@ -97,6 +111,7 @@ def target_options(command: Command) -> Command:
             )
         select = Target.select_source if route == "source" else Target.select
         target = select(load_matrix(matrix), python=given.pop("py"), **given)
+        target = target.with_sets(folder for text in sets for folder in _folders_in(text))
         for note in target.notes:
             console.note(note)
         if not options.get("everything"):
@@ -104,6 +119,16 @@ def target_options(command: Command) -> Command:
         command(target=target, **options)
 
     return with_target
+
+
+def _folders_in(text: str) -> list[Path]:
+    """One folder, or several with colons, commas or spaces between, since WITH cannot repeat."""
+    for separators in (None, "[:,]", r"[:,\s]"):
+        names = re.split(separators, text) if separators else [text]
+        folders = [Path(name.strip()).expanduser() for name in names if name.strip()]
+        if folders and all(folder.is_dir() for folder in folders):
+            return folders
+    return [Path(name).expanduser() for name in re.split("[:,]", text) if name]
 
 
 def _warn_if_unverified(target: Target) -> None:

@@ -8,7 +8,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tfwheel import console
 from tfwheel.build import build
 from tfwheel.cache import Cache
-from tfwheel.cli.options import dist_option, engine_option, patches_option, target_options
+from tfwheel.cli.options import (
+    checkout_option,
+    dist_option,
+    engine_option,
+    patches_option,
+    target_options,
+)
 from tfwheel.compile.engine import Engine, EngineChoice
 from tfwheel.errors import UsageError
 from tfwheel.fetch import fetch
@@ -56,6 +62,7 @@ def _report(result: Simulation) -> None:
 @engine_option
 @dist_option
 @patches_option
+@checkout_option
 @click.option("--stock", is_flag=True, help="Use the official wheels in place of ours.")
 @click.option(
     "--install",
@@ -71,6 +78,7 @@ def simulate_command(
     engine: EngineChoice,
     dist: Path,
     patches: Path,
+    checkout: Path | None,
     stock: bool,
     packages: tuple[str, ...],
     script: str,
@@ -84,7 +92,7 @@ def simulate_command(
         python = stock_python(target, inputs, cache, packages)
     else:
         if target.route == "overlay":  # The other takes hours, so it is never started unasked.
-            build(target, dist=dist, engine=chosen, cache=cache, patches=patches)
+            build(target, dist=dist, engine=chosen, cache=cache, patches=patches, checkout=checkout)
         python = our_python(target, built_wheels(target, dist), inputs, cache, packages)
     simulator = build_simulator(target, inputs, fetch_cuda_headers(target, cache), chosen, cache)
 

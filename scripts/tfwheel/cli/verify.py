@@ -62,7 +62,7 @@ def verify_command(
             discard_stock(target, cache)
 
     if everything:
-        for_each_build(every_build(target.matrix), verify_and_tidy)
+        for_each_build(every_build(target.matrix, target.sets), verify_and_tidy)
     else:
         verify_one(target)
     if not real_gpu:

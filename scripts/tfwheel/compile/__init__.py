@@ -8,15 +8,17 @@ from pathlib import Path, PurePosixPath
 from tfwheel import console, resources
 from tfwheel.cache import Cache
 from tfwheel.compile.audit import audit_library
-from tfwheel.compile.clang import CLANG, LINK_SHARED, TENSORFLOW_DEFINES, run_clang
+from tfwheel.compile.clang import CLANG, LINK_SHARED, run_clang
 from tfwheel.compile.engine import Engine
+from tfwheel.compile.kernels import kernel_units, refuse_lost_kernels
+from tfwheel.compile.objects import OBJECT, Unit, clang_for_tensorflow
 from tfwheel.fetch import Inputs
-from tfwheel.fetch.sdk import CUDNN_INCLUDE, INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of
 from tfwheel.matrix import CompileOptions, TensorFlow
 from tfwheel.patch import Tree
 from tfwheel.patch.apply import Outcome
-from tfwheel.process import in_parallel
+from tfwheel.patch.kernels import Kernels
+from tfwheel.process import in_parallel, usable_cores
 
 LIBRARY_NAME = "libtfwheel_rnn.so"
 KERNEL_SOURCE = "cudnn_rnn_ops.cc"
@@ -35,31 +37,45 @@ def patch_labels(tree: Tree) -> str:
     return ",".join(
         json.dumps(f"tfwheel:{patch.name}")
         for patch, outcome in tree.patches
-        if outcome is not Outcome.NOT_AVAILABLE and patch.is_fix
+        if outcome is not Outcome.NOT_AVAILABLE and patch.is_fix and not patch.in_set
     )
 
 
 def compile_command(source: str, options: CompileOptions, tree: Tree) -> tuple[str, ...]:
-    includes = [INCLUDE, CUDNN_INCLUDE, *(f"{INCLUDE}/{folder}" for folder in options.includes)]
-    argv = [*CLANG, *options.abi, *options.flags, *TENSORFLOW_DEFINES, "-DGOOGLE_CUDA=1"]
-    argv += ["-fvisibility=hidden", "-ffile-prefix-map=src/=", "-Isrc"]
-    argv += [f"-isystemsdk/{folder}" for folder in includes]
+    """For one of the RNN sources. Its paths are relative, so every engine runs the same words."""
+    argv = clang_for_tensorflow(options)
     if PurePosixPath(source).name == KERNEL_SOURCE:
         argv += [
             f"-DTFWHEEL_PATCH_LABELS={patch_labels(tree)}",
             f"-includeoverlay/{TAKE_OVER_HEADER}",
         ]
-    return (*argv, "-c", f"src/{source}", "-o", "out/object.o")
+    return (*argv, "-c", f"src/{source}", "-o", f"out/{OBJECT}")
 
 
-def _link_command(options: CompileOptions) -> tuple[str, ...]:
+def _rnn_units(options: CompileOptions, inputs: Inputs, tree: Tree) -> list[Unit]:
+    mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
+    mounts |= {"src": tree.path, "overlay": resources.OVERLAY}
+    digests = digests_in(tree.path)
+    headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
+    for name in (TAKE_OVER_HEADER, MARKERS_HEADER):
+        headers[name] = sha256_of(resources.overlay_file(name))
+    units = []
+    for source in options.sources:
+        argv = compile_command(source, options, tree)
+        key = key_of(argv, digests[source], headers, inputs.toolchain.name, inputs.sdk.name)
+        units.append(Unit(name=PurePosixPath(source).name, argv=argv, mounts=mounts, key=key))
+    return units
+
+
+def _link_command(options: CompileOptions, objects: int) -> tuple[str, ...]:
+    folders = dict.fromkeys(PurePosixPath("..", name).parent for name in options.libraries)
     return (
         *CLANG,
         *LINK_SHARED,
         "-Wl,-z,defs",
         f"-Wl,-soname,{LIBRARY_NAME}",
-        "-Wl,-rpath,$ORIGIN/..",
-        *(f"object{index}/object.o" for index in range(len(options.sources))),
+        *(f"-Wl,-rpath,$ORIGIN/{folder}" for folder in folders),
+        *(f"object{index}/{OBJECT}" for index in range(objects)),
         "-Lsdk/tensorflow",
         *(f"-l:{library}" for library in options.libraries),
         "-ldl",
@@ -70,38 +86,35 @@ def _link_command(options: CompileOptions) -> tuple[str, ...]:
 
 
 def compile_library(
-    release: TensorFlow, inputs: Inputs, tree: Tree, engine: Engine, cache: Cache
+    release: TensorFlow,
+    inputs: Inputs,
+    tree: Tree,
+    engine: Engine,
+    cache: Cache,
+    kernels: Kernels | None = None,
 ) -> Library:
-    """Compiles and links `tree` against the release's wheel, or finds that in the cache."""
+    """Compiles and links `tree`, and a set's `kernels`, against the release's wheel.
+
+    Only what the cache lacks is made. Raises CompileError with the compiler's or linker's errors.
+    """
     options = release.compile
-    tools = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
-    digests = digests_in(tree.path)
-    headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
-    for name in (TAKE_OVER_HEADER, MARKERS_HEADER):
-        headers[name] = sha256_of(resources.overlay_file(name))
-
-    def compile_object(source: str, argv: tuple[str, ...]) -> Path:
-        def make(out: Path) -> None:
-            engine.start()
-            name = PurePosixPath(source).name
-            with console.step(f"Compile {name}"):
-                mounts = {**tools, "src": tree.path, "overlay": resources.OVERLAY}
-                run_clang(engine, name, argv, mounts, out)
-
-        key = key_of(argv, digests[source], headers, inputs.toolchain.name, inputs.sdk.name)
-        return cache.entry("objects", key, make)
-
-    commands = {source: compile_command(source, options, tree) for source in options.sources}
-    objects = in_parallel([partial(compile_object, *command) for command in commands.items()])
-    link = _link_command(options)
+    units = _rnn_units(options, inputs, tree)
+    if kernels and (added := kernel_units(options, inputs, kernels)):
+        refuse_lost_kernels(added, kernels, engine, cache)
+        units += added
+    steps = [partial(unit.compile, engine, cache) for unit in units]
+    objects = in_parallel(steps, max(2, usable_cores()))
+    link = _link_command(options, len(objects))
     official_wheel = release.wheels[release.python].name
 
     def make(out: Path) -> None:
         with console.step(f"Link {LIBRARY_NAME}"):
-            mounts = {f"object{index}": folder for index, folder in enumerate(objects)}
-            run_clang(engine, LIBRARY_NAME, link, {**tools, **mounts}, out)
+            mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
+            mounts |= {f"object{index}": folder for index, folder in enumerate(objects)}
+            run_clang(engine, LIBRARY_NAME, link, mounts, out, kernels.remedy if kernels else "")
         with console.step("Check the platform tag with auditwheel"):
-            audit_library(out / LIBRARY_NAME, official_wheel, options.libraries)
+            provided = [PurePosixPath(name).name for name in options.libraries]
+            audit_library(out / LIBRARY_NAME, official_wheel, provided)
 
     folder = cache.entry("libraries", key_of(link, [folder.name for folder in objects]), make)
-    return Library(path=folder / LIBRARY_NAME, commands=(*commands.values(), link))
+    return Library(path=folder / LIBRARY_NAME, commands=(*(unit.argv for unit in units), link))

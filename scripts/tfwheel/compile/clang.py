@@ -1,5 +1,6 @@
 """The pinned clang, aimed at the pinned glibc and libstdc++."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -28,13 +29,28 @@ LINK_SHARED = (
 )
 # What any code that includes TensorFlow's headers must share with the official build.
 TENSORFLOW_DEFINES = ("-DNDEBUG", "-DEIGEN_MAX_ALIGN_BYTES=64")
+_NOT_IN_THE_WHEEL = {
+    r"undefined (?:hidden )?symbol: (.+)": "code that the official libraries do not export",
+    r"fatal error: '(.+)' file not found": "a header that neither the wheel nor the source has",
+}
 
 
 def run_clang(
-    engine: Engine, what: str, argv: Sequence[str], inputs: Mapping[str, Path], out: Path
+    engine: Engine,
+    what: str,
+    argv: Sequence[str],
+    inputs: Mapping[str, Path],
+    out: Path,
+    remedy: str = "",
 ) -> None:
+    """Raises CompileError if it fails, with `remedy` if that is for want of a symbol or header."""
     finished = engine.run(Job(argv=tuple(argv), inputs=inputs, out=out))
-    if not finished.ok:
-        errors = [line for line in finished.output.splitlines() if "error" in line]
-        detail = "\n".join(f"  {line}" for line in errors[:10]) or finished.tail()
-        raise CompileError(f"Could not build {what} (exit status {finished.status}):\n{detail}")
+    if finished.ok:
+        return
+    for pattern, lack in _NOT_IN_THE_WHEEL.items() if remedy else ():
+        if names := re.findall(pattern, finished.output):
+            detail = "\n".join(f"  {name[:200]}" for name in names[:5])
+            raise CompileError(f"Could not build {what}. It needs {lack}:\n{detail}", remedy)
+    errors = [line for line in finished.output.splitlines() if "error" in line]
+    detail = "\n".join(f"  {line}" for line in errors[:10]) or finished.tail()
+    raise CompileError(f"Could not build {what} (exit status {finished.status}):\n{detail}")

@@ -1,16 +1,24 @@
 """TensorFlow's source files, from Debian's archive or else from upstream's."""
 
+import re
 import tarfile
 from pathlib import Path
 
-from tfwheel import console
+from tfwheel import console, process
 from tfwheel.cache import Cache
-from tfwheel.errors import FetchError
+from tfwheel.errors import FetchError, UsageError
 from tfwheel.fetch import debian, web
 from tfwheel.fetch.pinned import pinned_file, wrong_digest
 from tfwheel.files import key_of, sha256_of, write_files
 from tfwheel.matrix import Pin, Source
 from tfwheel.process import check_cancelled
+
+_VERSION_PATTERNS = {
+    "tensorflow/tf_version.bzl": r'^TF_VERSION = "(\d+)\.(\d+)\.(\d+)',
+    "tensorflow/core/public/version.h": (
+        r"TF_MAJOR_VERSION +(\d+)\s.*?TF_MINOR_VERSION +(\d+)\s.*?TF_PATCH_VERSION +(\d+)"
+    ),
+}
 
 
 class _NoMirror(FetchError):
@@ -29,12 +37,39 @@ def fetch_source(source: Source, cache: Cache) -> Path:
 
 
 def fetch_archive(source: Source, cache: Cache) -> Path:
+    """The pinned archive from this machine's Debian mirror, or else the one from upstream."""
     try:
         return pinned_file(source.debian, cache, lambda to: _from_debian(source, to))
     except _NoMirror as error:
         console.note(f"{error.problem} Trying upstream.")
     pin = Pin(file=f"tensorflow-{source.tensorflow}.tar.gz", sha256=source.upstream_sha256)
     return pinned_file(pin, cache, lambda to: web.download(source.upstream, to))
+
+
+def unpack_tree(archive: Path, cache: Cache) -> Path:
+    """All of a source archive, without its top folder."""
+
+    def make(folder: Path) -> None:
+        with console.step("Unpack the whole source"):
+            # GNU tar refuses paths that lead outside the folder.
+            unpacked = process.run(["tar", "-xof", archive, "-C", folder, "--strip-components=1"])
+            if not unpacked.ok:
+                problem = f"Could not unpack {archive.name}: {unpacked.tail(1).strip()}"
+                raise FetchError(problem, web.NETWORK_REMEDY)
+
+    return cache.entry("trees", key_of(cache.sha256(archive)), make)
+
+
+def release_of(tree: Path) -> str:
+    """The version of a TensorFlow source tree. Raises UsageError if it is not one."""
+    for name, pattern in _VERSION_PATTERNS.items():
+        text = (tree / name).read_text(errors="replace") if (tree / name).is_file() else ""
+        if match := re.search(pattern, text, re.DOTALL | re.MULTILINE):
+            return ".".join(match.groups())
+    raise UsageError(
+        f"{tree} is not a TensorFlow source tree: it has no {' or '.join(_VERSION_PATTERNS)}.",
+        "Name the folder that holds WORKSPACE.",
+    )
 
 
 def _from_debian(source: Source, destination: Path) -> None:

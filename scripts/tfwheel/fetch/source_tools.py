@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
-from tfwheel import console, process
+from tfwheel import process
 from tfwheel.cache import Cache
 from tfwheel.fetch import web
 from tfwheel.fetch.pinned import pinned_file
 from tfwheel.fetch.programs import install_programs
 from tfwheel.fetch.pypi import download_wheel
-from tfwheel.fetch.source import fetch_archive
+from tfwheel.fetch.source import fetch_archive, unpack_tree
 from tfwheel.files import key_of
 from tfwheel.matrix import Pin, Target
 from tfwheel.matrix.tools import Program
@@ -39,17 +39,6 @@ def fetch_source_tools(target: Target, cache: Cache) -> SourceTools:
         python=install_programs([f"python={target.python}", "auditwheel>=6.2", "patchelf"], cache),
         pins=tuple(pins),
     )
-
-
-def unpack_tree(archive: Path, cache: Cache) -> Path:
-    def make(folder: Path) -> None:
-        with console.step("Unpack the whole source"):
-            # The archive has matched its pin, so tar may be trusted with it.
-            unpacked = process.run(["tar", "-xof", archive, "-C", folder, "--strip-components=1"])
-            if not unpacked.ok:
-                raise OSError(f"Could not unpack {archive.name}: {unpacked.tail(1).strip()}")
-
-    return cache.entry("trees", key_of(archive.parent.name), make)
 
 
 def fetch_bazelisk(bazelisk: Program, cache: Cache) -> Path:

@@ -4,6 +4,7 @@ from tfwheel.matrix.choice import Label, Target
 from tfwheel.matrix.fields import Model, Pin, WheelPin
 from tfwheel.matrix.model import Matrix, load_matrix
 from tfwheel.matrix.packages import CompileOptions, Keras, Package, Stack, TensorFlow
+from tfwheel.matrix.patch_set import PatchSet
 from tfwheel.matrix.rows import Row
 from tfwheel.matrix.tools import Source
 
@@ -14,6 +15,7 @@ __all__ = [
     "Matrix",
     "Model",
     "Package",
+    "PatchSet",
     "Pin",
     "Row",
     "Source",

@@ -4,9 +4,10 @@ from tfwheel.errors import UsageError
 from tfwheel.matrix import lookup
 from tfwheel.matrix.choice import Target
 from tfwheel.matrix.model import Matrix
+from tfwheel.matrix.patch_set import PatchSet
 
 
-def every_build(matrix: Matrix) -> list[Target]:
+def every_build(matrix: Matrix, sets: tuple[PatchSet, ...] = ()) -> list[Target]:
     """Each TensorFlow with its default Python and Keras, then each Keras that is built alone."""
     builds = [Target.of(matrix, matrix.stack_of(each), each) for each in matrix.releases]
     for stack in matrix.stacks:
@@ -14,7 +15,7 @@ def every_build(matrix: Matrix) -> list[Target]:
     for keras in sorted(matrix.keras.values(), key=lambda each: lookup.numbers_in(each.version)):
         if keras.is_keras_3 and lookup.hosts_of(matrix, keras):
             builds.append(Target.select(matrix, keras=keras.version))
-    return builds
+    return [build.model_copy(update={"sets": sets}) for build in builds]
 
 
 def with_each_python(target: Target) -> list[Target]:

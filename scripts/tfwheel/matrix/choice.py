@@ -1,7 +1,9 @@
 """One build, and the ways to choose it."""
 
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from packaging.requirements import Requirement
@@ -14,6 +16,7 @@ from tfwheel.matrix import lookup
 from tfwheel.matrix.fields import Model, WheelPin
 from tfwheel.matrix.model import Matrix
 from tfwheel.matrix.packages import DOCTOR, DOCTOR_IN_KERAS, Keras, Package, Stack, TensorFlow
+from tfwheel.matrix.patch_set import PatchSet
 from tfwheel.matrix.rows import Row, SourceRow, join_row, split_row
 
 
@@ -38,6 +41,8 @@ class Target(Model):
     # Then TensorFlow stays stock, and `tensorflow` is only what the tests run on.
     keras_alone: bool = False
     route: Literal["overlay", "source"] = "overlay"
+    # Someone's own patches, which are applied after ours, in this order.
+    sets: tuple[PatchSet, ...] = ()
     # Why this build, where it is not the one that was named.
     notes: tuple[str, ...] = ()
 
@@ -144,12 +149,25 @@ class Target(Model):
         target = cls.of(matrix, *_from_source(matrix, cuda, cudnn), python, keras)
         return target.model_copy(update={"route": "source"})
 
+    def with_sets(self, folders: Iterable[Path]) -> Self:
+        """This build with the patch sets in `folders` too. Raises UsageError if names clash."""
+        sets = tuple(dict.fromkeys([*self.sets, *map(PatchSet.at, folders)]))
+        for index, later in enumerate(sets):
+            for earlier in sets[:index]:
+                if earlier.name_in_versions == later.name_in_versions:
+                    raise UsageError(
+                        f"{earlier.folder} and {later.folder} are both named {later.name}.",
+                        'Write name = "..." in a set.toml in one of them.',
+                    )
+        return self.model_copy(update={"sets": sets})
+
     @property
     def id(self) -> str:
         """Tells this build from every other, as in tf2.19.1-keras3.10.0-cu125-cudnn9-py3.11."""
         tensorflow = None if self.keras_alone else f"tf{self.tensorflow.version}"
         keras = f"keras{self.keras.version}" if self.keras else None
-        return "-".join(filter(None, [tensorflow, keras, self.stack.name, f"py{self.python}"]))
+        parts = [tensorflow, keras, self.stack.name, *(each.name for each in self.sets)]
+        return "-".join(filter(None, [*parts, f"py{self.python}"]))
 
     @property
     def variables(self) -> str:
@@ -166,6 +184,8 @@ class Target(Model):
             given["PY"] = self.python
         if self.route != "overlay":
             given |= {"CUDNN": stack.cudnn, "FROM": self.route}
+        if self.sets:
+            given["WITH"] = shlex.quote(":".join(str(each.short_path) for each in self.sets))
         return " ".join(f"{name}={value}" for name, value in given.items())
 
     @property
@@ -189,7 +209,9 @@ class Target(Model):
         return keras if self.keras_alone else [self.official_wheel, *keras]
 
     def label(self, package: Package) -> Label:
-        parts = [self.stack.name.replace("-", "."), str(package.revision)]
+        """What our wheel of `package` is for. Every wheel of a build names its patch sets."""
+        sets = [each.version_part for each in self.sets]
+        parts = [self.stack.name.replace("-", "."), *sets, str(package.revision)]
         if package is self.tensorflow and self.keras and self.keras != self.tensorflow.keras:
             # Before the revision, so that it sorts below the wheel with the release's own Keras.
             parts.insert(1, "keras" + lookup.minor_of(self.keras.version).replace(".", ""))
@@ -213,7 +235,8 @@ class Target(Model):
         names = {"tensorflow": "TensorFlow", "keras": "Keras"}
         parts = [f"{names.get(p.project, p.project)} {p.version}" for p in self.packages]
         where = f"CUDA {self.stack.selector}, cuDNN {self.stack.cudnn}, Python {self.python}"
-        return f"{', '.join(parts)} for {where}"
+        sets = ", ".join(f"{each.name} (revision {each.revision})" for each in self.sets)
+        return f"{', '.join(parts)} for {where}" + f", with {sets}" * bool(sets)
 
     # Programs that were written for format 1 make a build from a row, and read it as one.
 
@@ -237,7 +260,7 @@ class Target(Model):
             release = matrix.selected_by(stack)
         fields = dict(cls.of(matrix, stack, release, data["python"]))
         route = "source" if isinstance(row, SourceRow) else "overlay"
-        return fields | {"route": route, "notes": data.get("notes", ())}
+        return fields | {"route": route, **{key: data.get(key, ()) for key in ("notes", "sets")}}
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         if update and "row" in update:

@@ -29,6 +29,8 @@ class CompileOptions(Model):
     includes: tuple[RelativePath, ...] = ()
     libraries: tuple[RelativePath, ...] = Field(min_length=1)
     cudnn_headers: WheelPin | None = None
+    # For a patch set's kernels: the defines that choose which ones the official build registers.
+    kernel_flags: tuple[str, ...] = ("-DINTEL_MKL", "-DMLIR_GENERATED_GPU_KERNELS_ENABLED")
 
     @property
     def cudnn(self) -> str:

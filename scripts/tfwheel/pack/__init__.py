@@ -44,7 +44,7 @@ class Changes:
     # Official libraries whose GPU code is corrected.
     binaries: Sequence[Deflated] = ()
     # What was compiled, and how.
-    compiled: Tree | None = None
+    compiled: Sequence[Tree] = ()
     commands: tuple[tuple[str, ...], ...] = ()
     # The module that tf-rnn-doctor is installed as, if it is.
     doctor: str | None = None
@@ -97,7 +97,7 @@ def pack(label: Label, official: Path, changes: Changes, folder: Path, cache: Ca
         label,
         digests={name: sha256_of(content) for name, content in files.items()}
         | {binary.name: binary.sha256 for binary in changes.binaries},
-        trees=[*filter(None, [changes.compiled]), *changes.trees],
+        trees=[*changes.compiled, *changes.trees],
         inputs=changes.inputs,
         commands=changes.commands,
     )

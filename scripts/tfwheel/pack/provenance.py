@@ -8,7 +8,7 @@ from tfwheel.manifest import MANIFEST_PATH, PATCHES_PATH, Manifest, PatchRecord
 from tfwheel.matrix import Label, Pin
 from tfwheel.pack.sbom import SBOM_PATH, sbom
 from tfwheel.pack.wheel import Repack
-from tfwheel.patch import Tree
+from tfwheel.patch import Tree, patches_to_record
 
 
 def describe_changes(
@@ -21,7 +21,7 @@ def describe_changes(
     commands: tuple[tuple[str, ...], ...] = (),
 ) -> dict[str, bytes]:
     """Files for the .dist-info folder, by their names inside it."""
-    patches = [entry for tree in trees for entry in tree.patches]
+    patches = patches_to_record(trees)
     project = repack.original.project
     extra = "[and-cuda]" if b"Extra: and-cuda" in repack.official_dist_info["METADATA"] else ""
     manifest = Manifest(

@@ -53,7 +53,12 @@ def _conflict(patch: Patch, git: process.Finished) -> PatchError:
         detail = f"{patch.hunk_at(match[1], int(match[2]))} of {match[1]} does not match"
     else:
         detail = git.output.strip().splitlines()[-1].removeprefix("error: ")
-    return PatchError(
-        f"Patch {patch.name} does not apply: {detail}.",
-        "Refresh it against the tree with the earlier patches applied; see docs/patches.md.",
-    )
+    remedy = "Refresh it against the tree with the earlier patches applied; see docs/patches.md."
+    if patch.in_set:
+        remedy = (
+            "Make it against this release's files, with any earlier patch to them applied, or give "
+            "it an Applies-To line for its own releases. See docs/patch-sets.md."
+        )
+    if detail.endswith(": No such file or directory") and patch.in_set:
+        detail = f"this release has no {detail.rpartition(':')[0]} to change"
+    return PatchError(f"Patch {patch.name} does not apply: {detail}.", remedy)

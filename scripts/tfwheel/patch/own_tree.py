@@ -1,6 +1,5 @@
 """The series against someone's own TensorFlow checkout."""
 
-import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -8,18 +7,13 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfwheel.errors import PatchError, UsageError
+from tfwheel.errors import PatchError
+from tfwheel.fetch.source import release_of
 from tfwheel.files import partial_name, write_files
 from tfwheel.patch.apply import apply_patch, reverse_patch
 from tfwheel.patch.series import Patch, load_series
 
 APPLIES, PRESENT, CONFLICTS = "applies", "already present", "conflicts"
-_VERSION_PATTERNS = {
-    "tensorflow/tf_version.bzl": r'^TF_VERSION = "(\d+)\.(\d+)\.(\d+)',
-    "tensorflow/core/public/version.h": (
-        r"TF_MAJOR_VERSION +(\d+)\s.*?TF_MINOR_VERSION +(\d+)\s.*?TF_PATCH_VERSION +(\d+)"
-    ),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,17 +30,6 @@ class Rehearsal:
     release: str
     verdicts: list[Verdict]
     changes: dict[Path, bytes]
-
-
-def release_of(tree: Path) -> str:
-    for name, pattern in _VERSION_PATTERNS.items():
-        text = (tree / name).read_text(errors="replace") if (tree / name).is_file() else ""
-        if match := re.search(pattern, text, re.DOTALL | re.MULTILINE):
-            return ".".join(match.groups())
-    raise UsageError(
-        f"{tree} is not a TensorFlow source tree: it has no {' or '.join(_VERSION_PATTERNS)}.",
-        "Name the folder that holds WORKSPACE.",
-    )
 
 
 def rehearse(tree: Path, patches: Path) -> Rehearsal:

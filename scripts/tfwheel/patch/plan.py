@@ -1,5 +1,6 @@
 """Which patches a build takes, and what each means for its wheels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from packaging.version import Version
 from tfwheel import resources
 from tfwheel.errors import PatchError
 from tfwheel.matrix import Matrix, Target, TensorFlow
+from tfwheel.matrix.patch_set import OUR_SERIES
 from tfwheel.patch.apply import Outcome
-from tfwheel.patch.series import Patch, load_series
+from tfwheel.patch.series import Patch, load_patch, load_series, patch_files_in
+from tfwheel.patch.sets import Additions, additions_for
 
 WRITE_ONE = "Write one, or widen an Applies-To; see docs/patches.md."
 
@@ -26,6 +29,8 @@ class Plan:
     gpu_code: list[Patch] = field(default_factory=list)
     # To each Keras wheel, by its project.
     keras: dict[str, list[Patch]]
+    # From the build's patch sets. Their edits to Python files are in the lists above too.
+    added: Additions = field(default_factory=Additions)
 
     def outcome_of(self, patch: Patch) -> Outcome:
         """Measured against the official wheel, not against the source that is compiled."""
@@ -43,25 +48,67 @@ class Plan:
 
 
 def plan_for(target: Target, folder: Path) -> Plan:
-    """Raises PatchError if the patches in `folder` do not cover one of the build's releases."""
-    release = target.tensorflow
+    """From `folder` and the build's sets, with no download.
+
+    Raises PatchError if they do not cover one of its releases, or if one could not take effect.
+    """
+    release, added = target.tensorflow, additions_for(target)
     keras = {
         package.project: _keras_series(folder, package.project, package.version)
+        + added.edits.get(package.project, [])
         for package in target.keras_packages
     }
     if target.keras_alone:
-        return Plan(tensorflow=release, keras=keras)
+        return Plan(tensorflow=release, keras=keras, added=added)
     # Before 2.6, Keras is part of the TensorFlow wheel.
     bundled = [] if target.keras else _keras_series(folder, "keras", release.version)
     gpu_code = load_series(_own_or_ours(folder, "gpu-code"), release.version)
+    fixes = load_series(folder / "tensorflow", target.matrix.source.tensorflow)
+    compiled = {*release.compile.sources, *target.matrix.base.compile.sources}
+    at_hand = [*target.matrix.source.files, *(name for each in fixes for name in each.new_files)]
+    compiled |= {name for name in at_hand if name.endswith(".h")}
+    for patch in fixes if target.route == "overlay" else []:
+        for name in patch.files:
+            if name not in compiled:
+                raise not_compiled(patch, name)
+    loader = load_series(folder / "overlay", release.version)
     return Plan(
         tensorflow=release,
-        fixes=load_series(folder / "tensorflow", target.matrix.source.tensorflow),
+        fixes=fixes,
         ports=ports_for(target.matrix, release.version, folder),
-        in_the_wheel=[*load_series(folder / "overlay", release.version), *bundled],
+        in_the_wheel=[*loader, *bundled, *added.edits.get("tensorflow", [])],
         gpu_code=gpu_code if release.hopper_only else [],
         keras=keras,
+        added=added,
     )
+
+
+def not_compiled(patch: Patch, file: str) -> PatchError:
+    """The error for a patch in patches/tensorflow that would never reach the wheel."""
+    return PatchError(
+        f"{patch.name} changes {file}, which is not compiled into the RNN kernels.",
+        "Move the patch to a folder of its own, and add WITH=FOLDER; see docs/patch-sets.md.",
+    )
+
+
+def left_out(target: Target, folder: Path) -> Iterator[str]:
+    """A sentence for each patch in `folder` that someone may expect in the build, and is not."""
+    versions = {package.project: package.version for package in target.keras_packages}
+    if not target.keras_alone:
+        versions |= {"tensorflow": target.matrix.source.tensorflow}
+        versions |= {"overlay": target.tensorflow.version}
+    for path in patch_files_in(folder):
+        top, *rest = path.relative_to(folder).parts
+        if any(each.folder in path.resolve().parents for each in target.sets):
+            continue
+        if top not in OUR_SERIES:
+            way = f"add WITH={folder / top}" if rest else "move it to a folder, and add WITH=FOLDER"
+            yield f"{path} is not in this build. To have it, {way}."
+        # Those in a subfolder are each for their own releases, and that is no surprise.
+        elif top in versions and len(rest) == 1:
+            patch = load_patch(path)
+            if (version := versions[top]) not in patch.applies_to:
+                yield f"{patch.name} is skipped: it applies to {patch.applies_to}, not {version}."
 
 
 def ports_for(matrix: Matrix, version: str, folder: Path) -> list[Patch]:

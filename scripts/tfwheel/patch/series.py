@@ -31,6 +31,8 @@ class Patch:
     # In a port: fixes to a file that is not compiled there, which it brings about another way.
     carries: tuple[str, ...] = ()
     forwarded: str | None = None
+    # It is from someone's patch set, and not from patches/.
+    in_set: bool = False
 
     @property
     def is_fix(self) -> bool:
@@ -43,7 +45,14 @@ class Patch:
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(re.findall(r"^\+\+\+ b/([^\t\n]+)", self.text, re.MULTILINE)))
+        """Every path that it adds, changes or deletes."""
+        found = re.findall(r"(?m)^diff --git a/(\S+) b/(\S+)$|^\+\+\+ b/([^\t\n]+)", self.text)
+        return list(dict.fromkeys(name for names in found for name in names if name))
+
+    @property
+    def new_files(self) -> list[str]:
+        marks = r"(?m)^diff --git a/\S+ b/(\S+)\nnew file |^--- /dev/null.*\n\+\+\+ b/([^\t\n]+)"
+        return list(dict.fromkeys(map("".join, re.findall(marks, self.text))))
 
     @property
     def overlay_files(self) -> list[str]:
@@ -90,7 +99,9 @@ def parse_patch(text: str, path: Path, series: str | None = None) -> Patch:
 
     def releases(field: str, text: str) -> SpecifierSet:
         try:
-            return SpecifierSet(text)
+            # To pip, ==2.14 is 2.14.0 alone, which nobody who writes it means.
+            text = re.sub(r"^(?=\d)", "==", text.strip())
+            return SpecifierSet(re.sub(r"([=!]= *\d+\.\d+) *(?=,|$)", r"\1.*", text))
         except InvalidSpecifier:
             problem = f"{path}: {field} {text!r} is not a version range."
             raise PatchError(problem, HEADER_REMEDY) from None
@@ -117,13 +128,25 @@ def parse_patch(text: str, path: Path, series: str | None = None) -> Patch:
     return patch
 
 
+def patch_files_in(folder: Path) -> list[Path]:
+    """At any depth, in the order of their own names. An editor's hidden copies are left out."""
+    return sorted(
+        (
+            path
+            for path in folder.rglob("*")
+            if path.suffix.lower() in (".patch", ".diff") and not path.is_dir()
+            if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        ),
+        key=lambda path: (path.name, path),
+    )
+
+
 def load_series(folder: Path, release: str) -> list[Patch]:
     """The patches in `folder` that are meant for `release`, in the order of their names.
 
     A patch that differs between releases has the same name in a subfolder for each.
     """
-    paths = sorted(folder.rglob("[!.]*.patch"), key=lambda path: path.name)
-    patches = [load_patch(path, folder.name) for path in paths]
+    patches = [load_patch(path, folder.name) for path in patch_files_in(folder)]
     if not patches:
         raise PatchError(f"{folder} holds no patches.", "Point --patches at a copy of patches/.")
     return [patch for patch in patches if release in patch.applies_to]

@@ -1,6 +1,7 @@
 """The source route: all of TensorFlow, built by Bazel in a CUDA development image."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfwheel import console, docker, resources
@@ -32,7 +33,7 @@ def compile_tensorflow(
 
     def make(out: Path) -> None:
         with exclusively(work.with_name(f"{work.name}.lock"), work.name):
-            _prepare(work, tools.tensorflow, files)
+            _prepare(work, tools.tensorflow, files, tree.removed)
             for step in recipe.steps():
                 _run(step, recipe, tools, work, image)
             (wheel,) = (work / "repaired").glob("*.whl")
@@ -40,17 +41,20 @@ def compile_tensorflow(
 
     rc_file = recipe.bazelrc and sha256_of(recipe.bazelrc)
     digests = {name: sha256_of(content) for name, content in files.items()}
+    digests |= dict.fromkeys(tree.removed, "removed")
     commands = [step.argv for step in recipe.steps()]
     key = key_of(digests, commands, recipe.environment(), rc_file, image, tools.tensorflow.name)
     return next(cache.entry("compiled", key, make).glob("*.whl"))
 
 
-def _prepare(work: Path, pristine: Path, files: dict[str, bytes]) -> None:
+def _prepare(work: Path, pristine: Path, files: dict[str, bytes], removed: Sequence[str]) -> None:
     with console.step("Copy the source and patch it"):
         for name in ("src", "built", "repaired", "tmp"):
             shutil.rmtree(work / name, ignore_errors=True)
         shutil.copytree(pristine, work / "src", symlinks=True)
         write_files(work / "src", files)
+        for name in removed:
+            (work / "src" / name).unlink()
         (work / "tmp").mkdir()
 
 
