@@ -55,8 +55,8 @@ def write_set(folder: Path, file: str, before: str, mark: str = MARK) -> Path:
     """A patch to the body of each kernel in `file`, or to its end if they are in headers."""
     after = KERNEL_BODY.sub(lambda match: match[0] + mark, before.removesuffix("\n") + "\n")
     after += f"// {mark.strip()}\n"
-    lines = (text.splitlines(keepends=True) for text in (before, after))
-    diff = difflib.unified_diff(*lines, f"a/{file}", f"b/{file}")
+    old, new = (text.splitlines(keepends=True) for text in (before, after))
+    diff = difflib.unified_diff(old, new, f"a/{file}", f"b/{file}")
     ended = (
         line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in diff
     )

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from tfwheel.files import write_atomically
 from tfwheel.matrix import Model, Pin
+from tfwheel.matrix.fields import OptionalNames
 from tfwheel.wheel_name import WheelName
 
 
@@ -43,6 +44,8 @@ class Report(Model):
     cudnn: str
     checks: tuple[Result, ...]
     runs: tuple[SuiteRun, ...]
+    # The patches that no test shows the need for.
+    untested: OptionalNames = ()
 
     def failures(self) -> list[str]:
         return [
@@ -75,6 +78,7 @@ class Report(Model):
         root = ElementTree.Element("testsuites", name="tfwheel verify")
         facts = {"device": self.device_name, "driver": self.driver, "cudnn": self.cudnn}
         facts |= {f"sha256:{wheel.file}": wheel.sha256 for wheel in self.wheels}
+        facts |= {f"untested:{name}": "no test" for name in self.untested}
         for title, results in self._groups():
             outcomes = [result.outcome for result in results]
             counts = {"failures": outcomes.count("failed"), "skipped": outcomes.count("skipped")}

@@ -6,6 +6,8 @@ Nothing here or in a fixture may touch the GPU: each test runs in a fork of this
 import os
 import random
 import re
+import unittest
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,7 @@ def pytest_addoption(parser):
     parser.addoption("--every-kernel", action="store_true", help="assemble all of the PTX")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
     parser.addoption("--keras-only", action="store_true", help="only the tests of Keras")
+    parser.addoption("--set-patches", help="for a patch set's tests: all of its patches")
     parser.addoption("--count-into", help="a file for the number of tests that should run")
 
 
@@ -37,8 +40,28 @@ def _patch_of(marker):
     return f"tf_{name}" if release.USES_TF_KERAS and name.startswith("keras/") else name
 
 
+def _wrong_marker(item, option):
+    """In a set's tests, a misspelt name would leave the test out without a word."""
+    if option.set_patches is None:
+        return None
+    known = option.set_patches.split(",")
+    fixes = item.get_closest_marker("fixes")
+    if fixes and not (len(fixes.args) == 1 and "stock" in fixes.kwargs):
+        return 'Write fixes("SET/PATCH", stock="a pattern for how stock fails").'
+    others = f"{option.patches},{option.upstream}".split(",")
+    for marker in (marker for name in ("fixes", "needs") for marker in item.iter_markers(name)):
+        name = marker.args[0] if marker.args else None
+        if name not in known and (marker is fixes or name not in others):
+            return f"This set has no patch {name!r}. It has {', '.join(known)}."
+    return None
+
+
 def _applies(item, option):
     """Tests that cannot run on this release or device are left out, so that any skip is a fault."""
+    if item.name == "test_session":  # A method of tf.test.TestCase, which skips itself.
+        return False
+    if _wrong_marker(item, option):
+        return not option.stock
     if option.keras_only and not KERAS_TESTS.match(item.nodeid):
         return False
     excluded = ["simulated_only"]
@@ -78,7 +101,10 @@ def _one_case_of_each_slow_test(items):
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if fixes := item.get_closest_marker("fixes"):
+        if isinstance(getattr(item, "instance", None), unittest.TestCase):
+            # pytest would run it in this process, and count a pass on stock as the fault.
+            item.runtest = partial(_run, item, item.instance.debug)
+        if (fixes := item.get_closest_marker("fixes")) and fixes.args:
             item.user_properties.append(("fixes", _patch_of(fixes)))
     kept = [item for item in items if _applies(item, config.option)]
     if config.option.stock and not _is_thorough(config.option):
@@ -92,22 +118,27 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
     arguments = {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
+    _run(pyfuncitem, partial(pyfuncitem.obj, **arguments))
+    return True
 
+
+def _run(item, body):
     def test():
         # Tests share the GPU, and compare float32 at its full precision.
         os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
         release.use_full_precision()
-        device.SIMULATED = pyfuncitem.config.option.device == "simulated"
-        pyfuncitem.obj(**arguments)
+        device.SIMULATED = item.config.option.device == "simulated"
+        body()
 
+    if problem := _wrong_marker(item, item.config.option):
+        pytest.fail(problem, pytrace=False)
     outcome, text = run_forked(test)
     if outcome == "skipped":
         pytest.skip(text)
-    if pyfuncitem.config.option.stock:
-        _expect_the_fault(pyfuncitem, outcome, text)
+    if item.config.option.stock:
+        _expect_the_fault(item, outcome, text)
     elif outcome == "failed":
         pytest.fail(text, pytrace=False)
-    return True
 
 
 def _expect_the_fault(item, outcome, text):

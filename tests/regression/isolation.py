@@ -13,6 +13,7 @@ import signal
 import sys
 import tempfile
 import traceback
+import unittest
 
 import pytest
 
@@ -57,7 +58,7 @@ def last_words(log):
 def _outcome_of(function):
     try:
         function()
-    except pytest.skip.Exception as skip:
+    except (pytest.skip.Exception, unittest.SkipTest) as skip:
         return "skipped", str(skip)
     except BaseException as error:
         frames = "".join(traceback.format_tb(error.__traceback__))

@@ -51,6 +51,8 @@ def verify_command(
         report = verify(target, wheels, inputs, real_gpu=real_gpu, engine=chosen, cache=cache)
         path = write_report(report, wheels[0])
         click.echo("\n".join(["", *map(_counts, report.runs), f"Report: {path}"]))
+        for name in report.untested:
+            console.note(f"warning: {name} has no test that fails on stock.", style="yellow")
         if problems := report.failures() + report.gaps():
             raise VerifyError("The wheel failed verification.", "\n\n".join(problems))
         return "; ".join(map(_counts, report.runs))

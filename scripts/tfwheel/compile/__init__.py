@@ -10,7 +10,7 @@ from tfwheel.cache import Cache
 from tfwheel.compile.audit import audit_library
 from tfwheel.compile.clang import CLANG, LINK_SHARED, run_clang
 from tfwheel.compile.engine import Engine
-from tfwheel.compile.kernels import kernel_units, refuse_lost_kernels
+from tfwheel.compile.kernels import kernel_units
 from tfwheel.compile.objects import OBJECT, Unit, clang_for_tensorflow
 from tfwheel.fetch import Inputs
 from tfwheel.files import digests_in, key_of, sha256_of
@@ -99,9 +99,7 @@ def compile_library(
     """
     options = release.compile
     units = _rnn_units(options, inputs, tree)
-    if kernels and (added := kernel_units(options, inputs, kernels)):
-        refuse_lost_kernels(added, kernels, engine, cache)
-        units += added
+    units += kernel_units(options, inputs, kernels, engine, cache) if kernels else []
     steps = [partial(unit.compile, engine, cache) for unit in units]
     objects = in_parallel(steps, max(2, usable_cores()))
     link = _link_command(options, len(objects))
@@ -117,4 +115,5 @@ def compile_library(
             audit_library(out / LIBRARY_NAME, official_wheel, provided)
 
     folder = cache.entry("libraries", key_of(link, [folder.name for folder in objects]), make)
-    return Library(path=folder / LIBRARY_NAME, commands=(*(unit.argv for unit in units), link))
+    commands = [command for unit in units for command in unit.commands]
+    return Library(path=folder / LIBRARY_NAME, commands=(*commands, link))

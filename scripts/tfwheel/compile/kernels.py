@@ -10,6 +10,7 @@ from tfwheel.cache import Cache
 from tfwheel.compile.clang import run_clang
 from tfwheel.compile.engine import Engine
 from tfwheel.compile.objects import OBJECT, Unit, clang_for_tensorflow
+from tfwheel.compile.precompiled import with_precompiled_headers
 from tfwheel.errors import PatchError
 from tfwheel.fetch import Inputs
 from tfwheel.fetch.sdk import INCLUDE
@@ -19,11 +20,10 @@ from tfwheel.patch.cxx import declarations_in
 from tfwheel.patch.kernels import Kernels
 
 _OURS = resources.OVERLAY / "sets"
-BEFORE_KERNELS, AFTER_KERNELS = "replace_kernels.cc", "after_kernels.cc"
 # From tf_copts in upstream's tensorflow.bzl.
 _FLAGS = ("-DEIGEN_AVOID_STL_ARRAY", "-DTENSORFLOW_USE_XLA=1", "-ftemplate-depth=900")
 # Where the wheel has a dependency's headers, if not at the top of its folder.
-_INNER_FOLDERS = ("icu/icu4c/source/common", "nsync/public", "png", "zlib")
+_INNER_FOLDERS = ("icu/icu4c/source/common", "nsync/public")
 _REGISTRATION = re.compile(r"register_kernel\s*::\s*Name\s*\((.*?)\.\s*Build\s*\(", re.DOTALL)
 
 
@@ -41,47 +41,62 @@ def with_kernel_libraries(release: TensorFlow) -> TensorFlow:
     return release.model_copy(update={"compile": release.compile.model_copy(update=more)})
 
 
-def kernel_units(options: CompileOptions, inputs: Inputs, kernels: Kernels) -> list[Unit]:
-    """In the order to link them, with the two that put them in the official kernels' places."""
-    tools = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
-    tool_keys = [inputs.toolchain.name, inputs.sdk.name]
+def kernel_units(
+    options: CompileOptions, inputs: Inputs, kernels: Kernels, engine: Engine, cache: Cache
+) -> list[Unit]:
+    """In the order to link them, between the two that put them in the official kernels' places.
 
-    def helper(name: str) -> Unit:
-        argv = (*clang_for_tensorflow(options), "-c", f"src/{name}", "-o", f"out/{OBJECT}")
-        key = key_of(argv, sha256_of(resources.overlay_file(name)), *tool_keys)
-        mounts = {**tools, "src": _OURS}
-        return Unit(name=name, argv=argv, mounts=mounts, key=key)
+    Raises PatchError if a patch drops a registration, since the official one would stay.
+    """
+    if not kernels.sources:
+        return []
+    units = {source: bare_unit(source, options, inputs, kernels) for source in kernels.sources}
+    _refuse_lost_kernels(units, kernels, engine, cache)
+    key = _headers_key(inputs, kernels)
+    return [
+        _helper_unit("replace_kernels.cc", options, inputs),
+        *(with_precompiled_headers(unit, source, key, cache) for source, unit in units.items()),
+        _helper_unit("after_kernels.cc", options, inputs),
+    ]
 
-    # Last, so that they give only the headers which the wheel lacks.
-    external = inputs.sdk / INCLUDE / "external"
-    folders = [*sorted(path.name for path in external.iterdir()), *_INNER_FOLDERS]
-    start = [*clang_for_tensorflow(options), *_FLAGS, *options.kernel_flags]
-    start += ["-includesets/old_symbols.h", "-idirafterupstream"]
-    start += [f"-idiraftersdk/{INCLUDE}/external/{folder}" for folder in dict.fromkeys(folders)]
-    upstream = {"upstream": kernels.upstream.path} if kernels.upstream else {}
-    digests = digests_in(kernels.tree.path)
+
+def bare_unit(source: str, options: CompileOptions, inputs: Inputs, kernels: Kernels) -> Unit:
+    """One of `kernels.sources`, in a single command."""
+    argv = [*clang_for_tensorflow(options), *_FLAGS, *options.kernel_flags]
+    argv += ["-includesets/old_symbols.h", *["-Isets/done_already"] * (source in kernels.before)]
+    # Last, so that these give only the headers which the wheel lacks.
+    external = sorted(path.name for path in (inputs.sdk / INCLUDE / "external").iterdir())
+    folders = [f"sdk/{INCLUDE}/external/{name}" for name in (*external, *_INNER_FOLDERS)]
+    argv += [f"-idirafter{folder}" for folder in ("upstream", *folders)]
+    argv += ["-c", f"src/{source}", "-o", f"out/{OBJECT}"]
+    mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "src": kernels.tree.path}
+    mounts |= {"sets": _OURS} | ({"upstream": kernels.upstream.path} if kernels.upstream else {})
+    return Unit(
+        name=PurePosixPath(source).name,
+        argv=tuple(argv),
+        mounts=mounts,
+        key=key_of(argv, sha256_of(kernels.tree.path / source), _headers_key(inputs, kernels)),
+        remedy=kernels.remedy,
+    )
+
+
+def _headers_key(inputs: Inputs, kernels: Kernels) -> str:
+    digests = digests_in(kernels.tree.path) | digests_in(_OURS)
     headers = {name: digest for name, digest in digests.items() if not name.endswith(".cc")}
-    ours = {name: digest for name, digest in digests_in(_OURS).items() if name.endswith(".h")}
-
-    def kernel(source: str) -> Unit:
-        is_a_copy = source in kernels.before
-        argv = (*start, *["-Isets/done_already"] * is_a_copy, "-c", f"src/{source}")
-        argv += ("-o", f"out/{OBJECT}")
-        theirs = kernels.upstream and kernels.upstream.headers_key
-        return Unit(
-            name=PurePosixPath(source).name,
-            argv=argv,
-            mounts={**tools, "src": kernels.tree.path, "sets": _OURS, **upstream},
-            key=key_of(argv, digests[source], headers, ours, theirs, *tool_keys),
-            remedy=kernels.remedy,
-        )
-
-    units = [kernel(source) for source in kernels.sources]
-    return [helper(BEFORE_KERNELS), *units, helper(AFTER_KERNELS)] if units else []
+    upstream = kernels.upstream and kernels.upstream.headers_key
+    return key_of(headers, upstream, inputs.toolchain.name, inputs.sdk.name)
 
 
-def refuse_lost_kernels(units: list[Unit], kernels: Kernels, engine: Engine, cache: Cache) -> None:
-    """Raises PatchError if a patch drops a registration, since the official one would stay."""
+def _helper_unit(name: str, options: CompileOptions, inputs: Inputs) -> Unit:
+    argv = (*clang_for_tensorflow(options), "-c", f"src/{name}", "-o", f"out/{OBJECT}")
+    key = key_of(argv, sha256_of(_OURS / name), inputs.toolchain.name, inputs.sdk.name)
+    mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "src": _OURS}
+    return Unit(name=name, argv=argv, mounts=mounts, key=key)
+
+
+def _refuse_lost_kernels(
+    units: dict[str, Unit], kernels: Kernels, engine: Engine, cache: Cache
+) -> None:
     after = kernels.tree.read()
     was, now = (
         {each.text for text in files.values() for each in declarations_in(text.decode())}
@@ -91,7 +106,7 @@ def refuse_lost_kernels(units: list[Unit], kernels: Kernels, engine: Engine, cac
         return
     before_key = key_of({name: sha256_of(text) for name, text in kernels.before.items()})
     before = cache.entry("trees", before_key, lambda folder: write_files(folder, kernels.before))
-    for source, unit in zip(kernels.sources, units[1:-1], strict=True):
+    for source, unit in units.items():
         if source not in kernels.before:
             continue
         key = key_of(unit.argv, before_key, unit.mounts["sdk"].name)

@@ -23,14 +23,21 @@ class Unit:
     key: str
     # For a failure that is no mistake in the code.
     remedy: str = ""
+    # Its output is mounted as first/.
+    first: "Unit | None" = None
+
+    @property
+    def commands(self) -> list[tuple[str, ...]]:
+        return [*(self.first.commands if self.first else []), self.argv]
 
     def compile(self, engine: Engine, cache: Cache) -> Path:
         """The folder that holds its object. Raises CompileError with the compiler's errors."""
 
         def make(out: Path) -> None:
             engine.start()
+            first = {"first": self.first.compile(engine, cache)} if self.first else {}
             with console.step(f"Compile {self.name}"):
-                run_clang(engine, self.name, self.argv, self.mounts, out, self.remedy)
+                run_clang(engine, self.name, self.argv, {**self.mounts, **first}, out, self.remedy)
 
         return cache.entry("objects", self.key, make)
 

@@ -31,6 +31,8 @@ MajorMinor = Annotated[str, Field(pattern=r"^\d+\.\d+$")]
 Release = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")]
 RelativePath = Annotated[str, AfterValidator(_relative_path)]
 RequirementText = Annotated[str, AfterValidator(_requirement)]
+# Not written when empty, so that a file which has no use for it is the same as before.
+OptionalNames = Annotated[tuple[str, ...], Field(exclude_if=lambda names: not names)]
 VersionRange = Annotated[str, AfterValidator(_version_range)]
 
 

@@ -91,5 +91,6 @@ def notes(release: Release) -> str:
     for patch in release.patches:
         lines += [f"## {text(patch.subject)}", text(patch.reason)]
         bug = f" Reported in {text(patch.bug)}" if patch.bug else ""
-        lines.append(f"Patch {text(patch.name)}: {patch.outcome}.{bug}")
+        untested = " It has no test." * (patch.name in report.untested)
+        lines.append(f"Patch {text(patch.name)}: {patch.outcome}.{untested}{bug}")
     return "\n\n".join(filter(None, lines)) + "\n"

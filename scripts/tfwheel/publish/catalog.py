@@ -8,6 +8,7 @@ from typing import Literal
 from tfwheel.files import sha256_of
 from tfwheel.manifest import Manifest, read_dist_info
 from tfwheel.matrix import Model, Pin
+from tfwheel.matrix.fields import OptionalNames
 from tfwheel.pack import Wheel
 from tfwheel.wheel_name import WheelName
 
@@ -43,6 +44,7 @@ class Entry(Model):
     patches: tuple[Patch, ...]
     files: tuple[File, ...]
     yanked: str | None = None
+    untested: OptionalNames = ()
 
     @property
     def project(self) -> str:

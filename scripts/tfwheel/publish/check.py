@@ -111,10 +111,12 @@ class _Survey:
     def _copy(self, name: str) -> Path:
         return self._store.local_copy(self._shelf.file_key(name), self._scratch)
 
-    def _adopt(self, wheels: list[Wheel], files: list[File]) -> None:
+    def _adopt(
+        self, wheels: list[Wheel], files: list[File], untested: tuple[str, ...] = ()
+    ) -> None:
         """`wheels` are one Python's, the one that users ask for first."""
         new = entry_for([read_manifest(wheel.path) for wheel in wheels])
-        entry = self.catalog.find(new.version) or new
+        entry = self.catalog.find(new.version) or new.model_copy(update={"untested": untested})
         if entry.patches != new.patches:
             return
         listed = {file.file for file in entry.files}
@@ -148,7 +150,8 @@ class _Survey:
                 wheels = list(admit(paths, self._shelf.channel).wheels)
             except PublishError:
                 continue
-            self._adopt(wheels, [file_for(w, report.device, report.device_name) for w in wheels])
+            files = [file_for(wheel, report.device, report.device_name) for wheel in wheels]
+            self._adopt(wheels, files, report.untested)
 
     def _adopt_linked_wheels(self) -> None:
         """Earlier releases of tfwheel kept no report, but a page has each wheel's digest."""

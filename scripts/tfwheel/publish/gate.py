@@ -75,7 +75,8 @@ def admit(paths: Sequence[Path], channel: Channel, verify_command: str = "make v
 def changed_bytes(name: str, where: str) -> PublishError:
     return PublishError(
         f"{where} already holds {name}, built differently. A published file never changes.",
-        "Raise its `revision` in matrix.toml, and build again.",
+        "Raise its `revision` in matrix.toml, and build again. If it is a patch set that changed, "
+        "write a higher `revision` in the set's set.toml instead.",
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from urllib.parse import quote
 
 from packaging.version import Version
@@ -51,6 +52,12 @@ class _Line:
     def stack(self) -> str:
         return self.folder.partition("/")[2]
 
+    @property
+    def sets(self) -> str:
+        """The names of its patch sets. In a version, each is followed by its revision."""
+        *parts, _ = self.entries[0].version.partition("+")[2].split(".")
+        return ", ".join(name for name, after in pairwise(parts) if after.isdigit())
+
     def wheels(self, project: str) -> list[WheelName]:
         files = (self.current or self.entries[0]).files
         return [name for file in files if (name := WheelName.parse(file.file)).project == project]
@@ -64,7 +71,8 @@ def tested_on(device: str, name: str) -> str:
 
 
 def _without_revision(entry: Entry) -> str:
-    return f"{entry.project}-{entry.version.rpartition('.')[0]}"
+    public, _, local = entry.version.partition("+")
+    return f"{entry.project}-{public}+{'.'.join(p for p in local.split('.') if not p.isdigit())}"
 
 
 def _lines_in(catalogs: Mapping[str, Catalog], channel: Channel) -> list[_Line]:
@@ -84,7 +92,9 @@ def _lines_in(catalogs: Mapping[str, Catalog], channel: Channel) -> list[_Line]:
 
 
 def _finder(lines: list[_Line]) -> Iterable[str]:
-    yield "<table><tr><th>TensorFlow<th>Keras<th>Python<th>Stack<th></tr>"
+    has_sets = any(line.sets for line in lines)
+    heading = "<th>TensorFlow<th>Keras<th>Python<th>Stack" + "<th>Patch sets" * has_sets
+    yield f"<table><tr>{heading}<th></tr>"
     for line in lines:
         minors = sorted(int(wheel.python[3:]) for wheel in line.wheels("tensorflow"))
         cells = [
@@ -92,6 +102,7 @@ def _finder(lines: list[_Line]) -> Iterable[str]:
             line.version_of("keras") or "Bundled",
             ", ".join(f"3.{minor}" for minor in minors) or "Any",
             line.stack,
+            *[line.sets or "None"] * has_sets,
         ]
         link = html_link("Install" if line.current else "Yanked", f"#{line.anchor}")
         yield f"<tr>{''.join(f'<td>{escape(cell)}' for cell in cells)}<td>{link}</tr>"
@@ -104,6 +115,9 @@ def _describe(line: _Line, entry: Entry) -> Iterable[str]:
     yield f'<pre>pip install --extra-index-url {address} "{escape(entry.requirement)}"</pre>'
     for wheel in line.wheels("tf_keras"):
         yield f'<p>If you use tf_keras, add <code>"{escape(wheel.requirement)}"</code>.</p>'
+    if entry.untested:
+        names = ", ".join(f"<code>{escape(name)}</code>" for name in entry.untested)
+        yield f'<p class="warning">These patches have no test: {names}.</p>'
     yield "<ul>"
     for file in entry.files:
         link = html_link(file.file, f"{line.folder}/files/{quote(file.file)}")
@@ -119,6 +133,7 @@ def _section(line: _Line) -> Iterable[str]:
     tensorflow, keras = line.version_of("tensorflow"), line.version_of("keras")
     title = f"TensorFlow {tensorflow}" + f" with Keras {keras}" * bool(keras)
     title = f"{title if tensorflow else f'Keras {keras} alone'}, {line.stack}"
+    title += f", with {line.sets}" * bool(line.sets)
     yield f'<h3 id="{escape(line.anchor)}">{escape(title)}</h3>'
     current = line.current
     yield from _describe(line, current) if current else ["<p>Every release is yanked.</p>"]

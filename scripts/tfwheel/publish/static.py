@@ -135,7 +135,7 @@ def _add(shelf: Shelf, release: Release) -> bool:
         old = files.get(wheel.path.name)
         if old is None or (old.device, report.device) == ("simulated", "gpu"):
             files[wheel.path.name] = file_for(wheel, report.device, report.device_name)
-    entry = entry.model_copy(update={"files": tuple(files.values())})
+    entry = entry.model_copy(update={"files": tuple(files.values()), "untested": report.untested})
     if entry != before:
         shelf.write_catalog(catalog.with_entry(entry), stored)
     return is_new or any(restored)
@@ -168,10 +168,14 @@ def _store(shelf: Shelf, wheel: Wheel, is_listed: bool) -> bool:
 
 
 def _keep_the_better_report(shelf: Shelf, release: Release) -> Report:
-    """The index keeps each report, for `promote`. A real GPU's replaces a simulated one's."""
+    """The index keeps each report, for `promote`. A real GPU's, or one with more tests, wins."""
     key, report = shelf.report_key(release.wheels[0].path.name), release.report
     old = shelf.read_report(key)
-    if old and old.wheels == report.wheels and (old.device, report.device) != ("simulated", "gpu"):
+
+    def worth(each: Report) -> tuple[bool, int]:
+        return each.device == "gpu", -len(each.untested)
+
+    if old and old.wheels == report.wheels and worth(old) >= worth(report):
         return old
     put(shelf.store, key, report.model_dump_json(indent=2).encode())
     return report

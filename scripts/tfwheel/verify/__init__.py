@@ -14,8 +14,15 @@ from tfwheel.manifest import read_fixes
 from tfwheel.matrix import Pin, Target
 from tfwheel.process import in_parallel
 from tfwheel.report import Report, Result, SuiteRun
-from tfwheel.verify.checks import check_coverage, check_device, check_kernels, check_platform_tag
+from tfwheel.verify.checks import (
+    check_coverage,
+    check_device,
+    check_kernels,
+    check_platform_tag,
+    untested_patches,
+)
 from tfwheel.verify.runner import Runner
+from tfwheel.verify.sets import has_tests, run_set_tests
 from tfwheel.verify.suite import KERAS_ONLY, joined, run_suite, run_with_tf_keras, suite_options
 from tfwheel.verify.testbed import Testbed, set_up
 
@@ -25,10 +32,13 @@ def _run_suites(target: Target, bed: Testbed, options: Sequence[str]) -> list[Su
         python = bed.ours if wheel == "patched" else bed.stock
         with console.step(title):
             main = run_suite(python, wheel, runner, [*options, *[KERAS_ONLY] * target.keras_alone])
-        if target.tensorflow.tf_keras not in target.packages:
-            return main
-        with console.step(f"{title}, with tf_keras"):
-            return joined(main, run_with_tf_keras(python, wheel, runner, options))
+        if target.tensorflow.tf_keras in target.packages:
+            with console.step(f"{title}, with tf_keras"):
+                main = joined(main, run_with_tf_keras(python, wheel, runner, options))
+        for each in filter(has_tests, target.sets):
+            with console.step(f"{title}, with the tests of {each.name}"):
+                main = joined(main, run_set_tests(each, python, wheel, runner, options))
+        return main
 
     return [
         *([run("Test our wheel on the GPU", "patched", bed.gpu)] if bed.gpu else []),
@@ -67,6 +77,9 @@ def verify(
         platform_tag, runs = results
     if digests() != tested:
         raise VerifyError("A wheel was rebuilt while it was being tested.", "Verify it again.")
+    # Ours must each have a test. A set's are only named.
+    prefixes = tuple(f"{each.name}/" for each in target.sets)
+    ours = [patch for patch in patches if not patch.name.startswith(prefixes)]
     return Report(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         wheels=tested,
@@ -74,6 +87,7 @@ def verify(
         device_name=facts.name,
         driver=facts.driver,
         cudnn=facts.cudnn,
-        checks=(platform_tag, device, kernels, check_coverage(runs, patches)),
+        checks=(platform_tag, device, kernels, check_coverage(runs, ours)),
         runs=tuple(runs),
+        untested=untested_patches(runs, patches),
     )

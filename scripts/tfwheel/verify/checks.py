@@ -94,11 +94,15 @@ def check_device(python: Path, runner: Runner) -> tuple[Result, DeviceFacts]:
     return _result("device", " ".join(faults)), facts
 
 
-def check_coverage(runs: Sequence[SuiteRun], patches: Sequence[PatchRecord]) -> Result:
+def untested_patches(runs: Sequence[SuiteRun], patches: Sequence[PatchRecord]) -> tuple[str, ...]:
+    """The applied patches for which no test was run on the stock wheel."""
     shown = {test.fixes for run in runs if run.wheel == "stock" for test in run.tests}
-    problems = [
-        f"No test shows the stock wheel failing without {patch.name}."
-        for patch in patches
-        if patch.outcome is Outcome.APPLIED and patch.name not in shown
-    ]
+    applied = dict.fromkeys(patch.name for patch in patches if patch.outcome is Outcome.APPLIED)
+    return tuple(name for name in applied if name not in shown)
+
+
+def check_coverage(runs: Sequence[SuiteRun], patches: Sequence[PatchRecord]) -> Result:
+    """Fails unless each of `patches` that is applied has a test."""
+    names = untested_patches(runs, patches)
+    problems = [f"No test shows the stock wheel failing without {name}." for name in names]
     return _result("patch coverage", " ".join(problems))

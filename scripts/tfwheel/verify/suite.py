@@ -15,6 +15,7 @@ from tfwheel.verify.runner import Runner
 
 MAX_WORKERS = 4
 KERAS_ONLY = "--keras-only"
+_NO_TEST_RAN = 5  # pytest's exit status.
 
 
 def suite_options(patches: Sequence[PatchRecord]) -> list[str]:
@@ -25,14 +26,21 @@ def suite_options(patches: Sequence[PatchRecord]) -> list[str]:
 
 
 def run_suite(
-    python: Path, wheel: Literal["patched", "stock"], runner: Runner, options: Sequence[str]
+    python: Path,
+    wheel: Literal["patched", "stock"],
+    runner: Runner,
+    options: Sequence[str],
+    *,
+    tests: Path = resources.REGRESSION_SUITE,
+    may_be_empty: bool = False,
 ) -> SuiteRun:
+    """Runs the folder `tests` under `python`. If pytest itself fails, that is a failed test."""
     folder = runner.scratch / f"{wheel}-{runner.device}"
     junit, count = folder.with_suffix(".xml"), folder.with_suffix(".count")
     for earlier in (junit, count):
         earlier.unlink(missing_ok=True)
     argv: list[str | Path] = [python, "-m", "pytest", "-q", "--tb=short"]
-    argv += [resources.REGRESSION_SUITE, f"--device={runner.device}", f"--basetemp={folder}"]
+    argv += [tests, f"--device={runner.device}", f"--basetemp={folder}"]
     argv += [f"--junitxml={junit}", f"--count-into={count}", "--dist=worksteal"]
     argv += [f"--numprocesses={min(process.usable_cores(), MAX_WORKERS)}"]
     argv += [*options, *(["--stock"] if wheel == "stock" else [])]
@@ -42,12 +50,13 @@ def run_suite(
             console.note(f"    {line}")
 
     finished = runner.run(argv, show_progress)
-    tests = _read_junit(junit) if junit.exists() else []
+    results = _read_junit(junit) if junit.exists() else []
+    is_empty = may_be_empty and finished.status == _NO_TEST_RAN
     # 1 means that tests failed; anything higher, that pytest itself did.
-    if finished.status not in (0, 1) or not tests:
-        tests.append(Result(name="pytest", outcome="failed", detail=finished.tail()))
+    if not is_empty and (finished.status not in (0, 1) or not results):
+        results.append(Result(name="pytest", outcome="failed", detail=finished.tail()))
     collected = int(count.read_text()) if count.exists() else 0
-    return SuiteRun(wheel=wheel, device=runner.device, collected=collected, tests=tuple(tests))
+    return SuiteRun(wheel=wheel, device=runner.device, collected=collected, tests=tuple(results))
 
 
 def run_with_tf_keras(
@@ -55,8 +64,11 @@ def run_with_tf_keras(
 ) -> SuiteRun:
     """The Keras tests again, with tf_keras as tf.keras."""
     legacy = replace(runner, settings={**runner.settings, "TF_USE_LEGACY_KERAS": "1"})
-    run = run_suite(python, wheel, legacy, [*options, KERAS_ONLY])
-    tests = (test.model_copy(update={"name": f"tf_keras::{test.name}"}) for test in run.tests)
+    return prefixed("tf_keras", run_suite(python, wheel, legacy, [*options, KERAS_ONLY]))
+
+
+def prefixed(prefix: str, run: SuiteRun) -> SuiteRun:
+    tests = (test.model_copy(update={"name": f"{prefix}::{test.name}"}) for test in run.tests)
     return run.model_copy(update={"tests": tuple(tests)})
 
 
