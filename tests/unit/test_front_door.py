@@ -78,3 +78,9 @@ def test_a_moved_checkout_works_offline(tmp_path):
     found = call(new / ".venv/bin/python", "-I", "-c", "import tfwheel; print(tfwheel.__file__)")
     assert found.startswith(str(new))
     assert str(new) in call(new / ".venv/bin/pip", "--version")
+
+
+def test_a_second_with_is_not_dropped_without_a_word():
+    result = make("WITH=one", "WITH=two")
+    assert (result.returncode, "WITH=first:second" in result.stderr) == (2, True)
+    assert make("WITH=one:two").stderr == ""

@@ -16,11 +16,13 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _MACRO = re.compile(r"[A-Z][A-Z0-9]*(_\w+)*")
-_ATTRIBUTE = re.compile(
-    r"\b(__attribute__|alignas|decltype|(TF|ABSL)_(ATTRIBUTE|GUARDED|DEPRECATED)\w*) \("
-)
+_ATTRIBUTE = re.compile(r"__attribute__|alignas|decltype|(TF|ABSL)_(ATTRIBUTE|GUARD|DEPREC)\w*")
 _FOR_ONE_FILE = re.compile(r"\b(static|using|typedef)\b")
-_VARIABLE = r"(?!.*\b(const|constexpr|using|typedef|class|struct|enum|union|template|extern)\b)"
+_VARIABLE = re.compile(
+    r"(?!.*\b(const|constexpr|using|typedef|class|struct|enum|union|namespace|template|extern)\b)"
+    r"\w.* \w+"
+)
+_STATIC_VARIABLE = re.compile(r"[;{}:] static (?!const\b|constexpr\b|inline\b)[^(;={]+[;={]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,41 +114,45 @@ def _words(tokens: Sequence[str]) -> frozenset[str]:
 
 
 def _declaration(tokens: list[str], under: str, is_anonymous: bool) -> Declaration:
-    code = " ".join(token for token in tokens if not token.startswith("# "))
-    head, names = "", frozenset[str]()
-    if not _is_call(tokens):
-        head = _head(code)
-        names = _names_in(head, code)
-    is_variable = bool(re.match(rf"{_VARIABLE}\w.* \w+ $", head)) and code[-1] == ";"
-    is_variable &= "operator" not in head and not re.search(r"\(", re.split(r"[={]", code)[0])
-    is_constant = "const" in head and "::" not in head.rpartition("const")[2][-len(head) // 2 :]
-    is_constant &= "(" not in re.split(r"[={]", code)[0] and "extern" not in head
-    lasting = re.search(r"[;{}] static (?!const\b|constexpr\b|inline\b)[^(;={]+[;={]", code)
+    words = [token for token in tokens if not token.startswith("# ")]
+    head, after_it = ("", "(") if _is_call(tokens) else _head(words)
+    code = " ".join(words)
+    names = _names_in(head, code)
+    is_variable = after_it in "={[;" and bool(_VARIABLE.fullmatch(head))
     return Declaration(
         text=" ".join([under, *tokens]),
         names=names,
         uses=_words(tokens) | _words([under]),
         is_definition=bool(names) and (is_variable or bool(re.search(r"[{=]|^typedef ", code))),
-        is_local=is_anonymous or is_constant or bool(_FOR_ONE_FILE.search(head)),
-        has_state=is_variable or bool(lasting),
+        is_local=is_anonymous or bool(_FOR_ONE_FILE.search(head)),
+        has_state=is_variable or bool(_STATIC_VARIABLE.search(code)),
     )
 
 
-def _head(code: str) -> str:
-    """The words up to and with the name, less template arguments."""
-    kept, depth = [], 0
-    for token in _ATTRIBUTE.sub("<", code).split(" "):
-        if depth == 0 and token in ("(", "=", "{", "[", ";", ":", "final"):
-            break
-        kept += [token] if depth == 0 and token != "<" else []
-        if token == "operator":
-            break
-        depth += (token in "<(") - (token in ">)")
-    return " ".join([*kept, ""])
+def _head(tokens: Sequence[str]) -> tuple[str, str]:
+    """The words up to and with the name, less template arguments, and the token after them."""
+    kept: list[str] = []
+    open_ones: list[str] = []
+    for token in tokens:
+        if open_ones:
+            if token == "(" or token == open_ones[-1] == "<":
+                open_ones.append(token)
+            elif open_ones[-1] + token in ("()", "<>"):
+                open_ones.pop()
+        elif token == "<" or (token == "(" and kept and _ATTRIBUTE.fullmatch(kept[-1])):
+            open_ones.append(token)
+            del kept[len(kept) - (token == "(") :]
+        elif token in ("(", "=", "{", "[", ";", ":", "final"):
+            return " ".join(kept), token
+        elif token == "operator":
+            return " ".join([*kept, token]), "("
+        else:
+            kept.append(token)
+    return " ".join(kept), ";"
 
 
 def _names_in(head: str, code: str) -> frozenset[str]:
-    match = re.search(r"((?:\w+ :: (?:~ )?)*\w+) $", head)
+    match = re.search(r"((?:\w+ :: (?:~ )?)*\w+)$", head)
     if not match:
         return frozenset()
     *scopes, name = re.findall(r"\w+", match[1])
@@ -156,6 +162,6 @@ def _names_in(head: str, code: str) -> frozenset[str]:
             [classes[0], *[f"{classes[0]} :: {name}"] * bool(re.match("k[A-Z]", name))]
         )
     if name == "operator":  # It is used wherever its operands' types are.
-        return frozenset(re.findall(r"\b[A-Z]\w+", code.partition("{")[0]))
+        return frozenset(re.findall(r"\b[A-Z]\w*", code.partition("{")[0]))
     members = re.findall(r"[{,] (\w+)", code) if re.match(r"enum (?!class)", head) else []
     return frozenset([name, *members])

@@ -1,5 +1,6 @@
 """Diffs as people have them, from `git diff`, `git format-patch` or `diff -u`."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,14 +93,15 @@ def _file_diff(file: PatchedFile, patch: Path) -> FileDiff:
         names = [name for name in (new, old) if name != _NOTHING]
         names = [name for name in names if name.partition("/")[0] in _TOP_FOLDERS] or names
         old = new = names[-1] if names[0].startswith(names[-1]) else names[0]
-    # Blank lines after a hunk are not part of it.
-    hunks = "".join(re.sub(r"\n+\Z", "\n", str(hunk)) for hunk in file)
+    # Neither git's note on the @@ line nor blank lines after a hunk are part of it.
+    hunks = "".join(re.sub(r"\A(@@.*?@@).*|(\n)\n+\Z", r"\1\2", str(hunk)) for hunk in file)
+    # `diff -N` shows a missing file as an empty one. git tells them apart.
+    is_plain = "diff --git " not in str(file.patch_info)
+    is_added = file.source_file == _NOTHING or (is_plain and file.is_added_file)
+    is_removed = file.target_file == _NOTHING or (is_plain and file.is_removed_file)
     is_text = not (file.is_binary_file or file.is_symlink or file.is_submodule)
     return FileDiff(
-        old=None if file.is_added_file else old,
-        new=None if file.is_removed_file else new,
-        hunks=hunks,
-        is_text=is_text,
+        old=None if is_added else old, new=None if is_removed else new, hunks=hunks, is_text=is_text
     )
 
 
@@ -107,9 +109,9 @@ def _in_repository(name: str, patch: Path) -> str:
     """`name` without a/ or b/, or whatever folder the user's copy was in."""
     if name == _NOTHING:
         return name
-    parts = [part for part in name.rpartition("site-packages/")[2].split("/") if part != "."]
-    if re.fullmatch("[abciow]", parts[0]):
-        parts = parts[1:]
+    parts = posixpath.normpath(name.rpartition("site-packages/")[2]).split("/")
+    if re.match("[abciow]/", name) and "site-packages/" not in name:
+        parts = name.split("/")[1:]
     else:
         parts = parts[next((i for i, part in enumerate(parts) if part in _TOP_FOLDERS), 0) :]
     while len(parts) > 2 and parts[0] == parts[1]:  # A checkout that is named for the package.
