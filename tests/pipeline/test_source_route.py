@@ -12,6 +12,7 @@ import pytest
 
 from support.command import call, refused, succeeded, tfwheel
 from support.machine import base_image_for_apt, need_docker
+from support.sets import diff_of, edit_of, make_set
 from tfwheel import resources
 from tfwheel.build import build_from_source
 from tfwheel.errors import CompileError
@@ -183,6 +184,19 @@ def test_a_small_workspace_all_the_way(recipe, tools, inputs, bazel, cache, tmp_
     environment = {"PYTHONPATH": str(site), "LD_PRELOAD": str(cudart)}
     check = "from tensorflow import extension; print(extension.archs, extension.sum)"
     assert call(tools.python / "bin/python", "-c", check, env=environment) == "sm_70,compute_80 3\n"
+
+    # A patch set may change what only Bazel can compile.
+    name = "tensorflow/tools/pip_package/extension.c"
+    diff = edit_of(name, (workspace / name).read_text(), "+ helper()", "+ helper() + 4")
+    diff += diff_of("tensorflow/unwanted", "text\n", None)
+    make_set(workspace, {"tensorflow/unwanted": "text\n"})
+    target = recipe.target.with_sets([make_set(tmp_path / "acme", {"1.diff": diff})])
+    wheel = build_from_source(replace(recipe, target=target), tools, image, **options)[0].path
+    assert ".source.acme.1.2-" in wheel.name
+    assert read_manifest(wheel).patches[-1].name == "acme/1"
+    assert not (work / "src/tensorflow/unwanted").exists()
+    ZipFile(wheel).extractall(site)
+    assert call(tools.python / "bin/python", "-c", check, env=environment) == "sm_70,compute_80 7\n"
 
 
 def test_the_real_command_stops_before_any_download(tmp_path):

@@ -9,14 +9,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from support.command import free_port
+from support.releases import DEFAULT, MATRIX
+from support.sets import make_set
 from support.wheels import make_wheel
-from tfwheel.errors import FetchError
+from tfwheel.errors import FetchError, UsageError
 from tfwheel.fetch import debian
 from tfwheel.fetch.conda import download_package
+from tfwheel.fetch.kernel_source import fetch_kernel_source
 from tfwheel.fetch.pypi import download_wheel
 from tfwheel.fetch.source import fetch_source
 from tfwheel.files import sha256_of
-from tfwheel.matrix import Pin, Source
+from tfwheel.matrix import Pin, Source, Target
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -133,3 +136,23 @@ def test_upstreams_files_are_pinned_too(server, cache, monkeypatch):
     server.files["/upstream"] = tarball(b"other")
     with pytest.raises(FetchError, match=r"dir/f\.cc has sha256"):
         fetch_source(source_on(server, server.files["/upstream"]), cache)
+
+
+def test_another_releases_source_comes_from_upstream_once(server, cache, tmp_path):
+    pins = MATRIX.source.model_copy(update={"upstream": f"{server.url}/v2.14.1.tar.gz"})
+    target = Target.select(MATRIX.model_copy(update={"source": pins}), tf="2.19.1")
+    with pytest.raises(FetchError, match=r"(?s)v2\.19\.1\.tar\.gz.*404.*SOURCE="):
+        fetch_kernel_source(target, None, cache)
+    server.files["/v2.19.1.tar.gz"] = b"<html>Sign in to the proxy</html>"
+    with pytest.raises(FetchError, match="Could not unpack"):
+        fetch_kernel_source(target, None, cache)
+
+    files = {"tensorflow/tf_version.bzl": 'TF_VERSION = "2.19.1"', "tensorflow/a.cc": "code"}
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
+        archive.add(make_set(tmp_path / "tree", files), "tensorflow-2.19.1")
+    server.files["/v2.19.1.tar.gz"] = content.getvalue()
+    assert fetch_kernel_source(target, None, cache).read("tensorflow/a.cc") == "code"
+    server.files.clear()
+    assert fetch_kernel_source(target, None, cache).archive.sha256 == sha256_of(content.getvalue())
+    with pytest.raises(UsageError, match=r"holds TensorFlow 2\.19\.1, and this build is of 2\.14"):
+        fetch_kernel_source(DEFAULT, tmp_path / "tree", cache)
