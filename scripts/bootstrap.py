@@ -16,6 +16,7 @@ CREATED = VENV / "created-for"
 
 
 def run(*argv: str | Path, remedy: str) -> None:
+    """Exits with the end of the program's output and `remedy` if it fails."""
     result = subprocess.run(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
         reason = "\n".join(result.stdout.splitlines()[-5:])
@@ -23,6 +24,7 @@ def run(*argv: str | Path, remedy: str) -> None:
 
 
 def create_environment() -> None:
+    """Makes .venv, or mends one whose checkout has moved."""
     if PYTHON.exists() and CREATED.exists():
         if CREATED.read_text() == str(ROOT):
             return
@@ -53,6 +55,7 @@ def follow_move(old_root: str) -> None:
 
 
 def install(lock_file: Path) -> None:
+    """Installs exactly what `lock_file` pins, unless that is done already."""
     installed = VENV / lock_file.name
     if installed.exists() and installed.read_bytes() == lock_file.read_bytes():
         return
@@ -63,6 +66,7 @@ def install(lock_file: Path) -> None:
 
 
 def main() -> None:
+    """Sets up .venv with the lock files that the arguments name. Runs take turns."""
     with (ROOT / ".venv.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         create_environment()

@@ -25,6 +25,7 @@ def is_repeated(name: str) -> bool:
 
 
 def main() -> None:
+    """Exits with 2 for a slip that make would ignore, and warns of unknown variables."""
     if is_repeated("WITH"):
         print("error: make keeps only the last WITH. Write WITH=first:second.", file=sys.stderr)
         sys.exit(2)

@@ -43,10 +43,13 @@ def exclusively(lock_file: Path, what: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Cache:
+    """A folder that any number of runs may share, and that stays whole if one is killed."""
+
     root: Path
 
     @classmethod
     def for_user(cls) -> "Cache":
+        """The one that TFWHEEL_CACHE names, or else the user's own."""
         configured = os.environ.get("TFWHEEL_CACHE")
         root = Path(configured) if configured else platformdirs.user_cache_path("tfwheel")
         return cls(root.expanduser().resolve())
@@ -79,6 +82,7 @@ class Cache:
             yield folder
 
     def discard(self, folder: Path) -> None:
+        """Removes an entry in one step. It is no error if there is none."""
         with self._workplace(folder) as partial, suppress(FileNotFoundError):
             folder.rename(partial)
 
@@ -96,12 +100,14 @@ class Cache:
                 shutil.rmtree(partial, ignore_errors=True)
 
     def recall(self, key: str) -> str | None:
+        """What `remember` stored under `key`, or None."""
         try:
             return (self.root / "notes" / key).read_text()
         except FileNotFoundError:
             return None
 
     def remember(self, key: str, value: str) -> None:
+        """Stores a short text under `key`, in place of any earlier one."""
         write_atomically(self.root / "notes" / key, value.encode())
 
     def sha256(self, path: Path) -> str:
@@ -114,6 +120,7 @@ class Cache:
         return digest
 
     def remember_sha256(self, path: Path, digest: str) -> None:
+        """Spares `sha256` a read of `path`, for as long as the file stays untouched."""
         self.remember(_identity(path), digest)
 
 

@@ -27,6 +27,7 @@ KINDS = {
 
 
 def size_of(folder: Path) -> int:
+    """The bytes of disk that `folder` takes, counting a hard-linked file once."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -56,6 +57,7 @@ def mark_in_use(cache: Cache) -> IO[str]:
 
 
 def free(cache: Cache, kinds: Iterable[str]) -> None:
+    """Removes those kinds of entry. Raises UsageError if another run is using the cache."""
     with _lock_file(cache) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -18,6 +18,7 @@ ReportProgress = Callable[[int, int], None]
 
 
 def note(message: str, style: str = "") -> None:
+    """Shows `message` on stderr as plain text, and logs it."""
     message = "".join(_labels) + message
     log.info(message)
     _stderr.print(message, style=style)
@@ -34,6 +35,7 @@ def labelled(label: str) -> Iterator[None]:
 
 
 def megabytes(size: int) -> str:
+    """A size as it is shown to users, such as "1.9 MB"."""
     return f"{size / 1e6:.1f} MB"
 
 
@@ -46,6 +48,7 @@ def table(lines: list[list[str]]) -> str:
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
+    """Announces a piece of work, and gives its time if it ends well."""
     note(f"... {title}", style="dim")
     started = time.monotonic()
     yield

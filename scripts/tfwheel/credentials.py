@@ -11,6 +11,7 @@ PASSWORD = "TFWHEEL_INDEX_PASSWORD"
 
 
 def username() -> str:
+    """The index's user. Raises UsageError for one that HTTP's Basic scheme cannot carry."""
     name = os.environ.get(USERNAME) or "tfwheel"
     if ":" in name or not name.isprintable():
         raise UsageError(f"{USERNAME} holds a colon or a control character.", "Choose another.")
@@ -18,6 +19,7 @@ def username() -> str:
 
 
 def given_password() -> str | None:
+    """The index's password from the environment. An empty one counts as none."""
     return os.environ.get(PASSWORD) or None
 
 

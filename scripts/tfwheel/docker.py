@@ -24,6 +24,7 @@ class Unavailable(TfwheelError):
 
 
 def require_engine() -> None:
+    """Raises Unavailable unless a Docker engine answers."""
     if shutil.which("docker") is None:
         raise Unavailable("Docker is not installed.")
     if not (info := process.run(["docker", "version", "--format={{.Server.Version}}"])).ok:
@@ -31,6 +32,7 @@ def require_engine() -> None:
 
 
 def require_image(tag: str) -> None:
+    """Pulls `tag` if it is not here. Raises Unavailable if that fails."""
     if not _exists(tag):
         console.note(f"Pulling {tag}")
         _require(["docker", "pull", "--quiet", tag], f"pull {tag}")
@@ -82,6 +84,7 @@ def base_image(cache: Cache) -> str:
 
 
 def mount(source: Path, target: str | Path, *, writable: bool = False) -> str:
+    """The `docker run` option for a bind mount, safe for any path."""
     # Docker reads the value as CSV, which lets a path hold commas and quotes.
     fields = [f"source={source}", f"target={target}"]
     quoted = ['"' + field.replace('"', '""') + '"' for field in fields]

@@ -14,26 +14,38 @@ class TfwheelError(Exception):
 
 
 class UsageError(TfwheelError):
+    """The command, or a file that it names, is wrong."""
+
     exit_code = 2
 
 
 class FetchError(TfwheelError):
+    """An input could not be downloaded, or differs from its pin."""
+
     exit_code = 3
 
 
 class PatchError(TfwheelError):
+    """A patch is damaged, conflicts, or could not take effect."""
+
     exit_code = 4
 
 
 class CompileError(TfwheelError):
+    """The compiler, the linker or Bazel failed."""
+
     exit_code = 5
 
 
 class VerifyError(TfwheelError):
+    """A wheel failed its tests, or they could not run."""
+
     exit_code = 6
 
 
 class PublishError(TfwheelError):
+    """The gate or the index refused a release."""
+
     exit_code = 7
 
 
@@ -48,6 +60,7 @@ class DiskFullError(TfwheelError):
 
 
 def from_os_error(error: OSError) -> TfwheelError:
+    """The same failure, with the path and what to try."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DiskFullError()
     if error.filename is None:

@@ -27,6 +27,7 @@ class Ptx:
     unpacked_size: int | None
 
     def text(self, data: Data) -> bytes:
+        """The module's PTX, unpacked. `data` is the library that it was found in."""
         stored = bytes(data[self.start : self.end])
         if self.unpacked_size is None:
             return stored
@@ -34,6 +35,7 @@ class Ptx:
 
 
 def ptx_in(data: Data) -> Iterator[Ptx]:
+    """Each module of PTX in a library's bytes, in order."""
     position = 0
     while (position := data.find(_START, position)) >= 0:
         (size,) = struct.unpack_from("<Q", data, position + len(_START))
@@ -50,4 +52,5 @@ def ptx_in(data: Data) -> Iterator[Ptx]:
 
 
 def is_hopper_only(text: bytes) -> bool:
+    """Whether this PTX is marked so that no GPU but Hopper may compile it."""
     return re.search(rb"^\.target sm_90a\b", text[:1000], re.MULTILINE) is not None

@@ -18,6 +18,7 @@ SEAL = ".tfwheel-seal"  # See seal.py.
 
 
 def sha256_of(content: Path | bytes | bytearray) -> str:
+    """The hex digest of a file, or of bytes."""
     if not isinstance(content, Path):
         return hashlib.sha256(content).hexdigest()
     with content.open("rb") as stream:
@@ -30,6 +31,7 @@ def key_of(*parts: object) -> str:
 
 
 def digests_in(folder: Path) -> dict[str, str]:
+    """Each file's sha256 by its relative path, sorted. Seals and bytecode are left out."""
     return {
         path.relative_to(folder).as_posix(): sha256_of(path)
         for path in sorted(folder.rglob("*"))
@@ -50,6 +52,7 @@ def read_edited_text(path: Path) -> str:
 
 
 def partial_name(path: Path) -> Path:
+    """A hidden name beside `path`, to write under before renaming."""
     # Unique, because a killed run's compiler may still be writing to the last one.
     return path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
 
@@ -73,6 +76,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Replaces `path` whole, with the content on disk before it appears."""
     with atomic_file(path) as stream:
         stream.write(content)
         stream.flush()
@@ -80,6 +84,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Writes each relative name under `folder`, making folders as needed."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

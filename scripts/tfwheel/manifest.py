@@ -17,6 +17,8 @@ PATCHES_PATH = "tfwheel/patches"
 
 
 class PatchRecord(Model):
+    """A patch as a wheel records it. `sha256` is that of the copy in the wheel."""
+
     name: str
     subject: str
     reason: str
@@ -42,6 +44,7 @@ class Manifest(Model):
 
 
 def read_dist_info(wheel: Path, name: str) -> bytes:
+    """A file of the wheel's .dist-info folder. Raises UsageError if it is not there."""
     try:
         with ZipFile(wheel) as archive:
             return archive.read(f"{WheelName.parse(wheel.name).stem}.dist-info/{name}")
@@ -51,6 +54,7 @@ def read_dist_info(wheel: Path, name: str) -> bytes:
 
 
 def read_manifest(wheel: Path) -> Manifest:
+    """The manifest of one of our wheels. Raises UsageError for any other file."""
     return parse_manifest(read_dist_info(wheel, MANIFEST_PATH), wheel)
 
 
@@ -70,6 +74,7 @@ def read_fixes(wheels: Sequence[Path]) -> list[PatchRecord]:
 
 
 def parse_manifest(text: str | bytes, wheel: Path) -> Manifest:
+    """Raises UsageError, naming `wheel`, if `text` is not a manifest that we know."""
     try:
         return Manifest.model_validate_json(text)
     except ValueError as error:

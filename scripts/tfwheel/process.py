@@ -27,6 +27,8 @@ class Cancelled(BaseException):
 
 @dataclass(frozen=True)
 class Finished:
+    """A program's exit status, and its stdout and stderr together."""
+
     status: int
     output: str
 
@@ -35,10 +37,12 @@ class Finished:
         return self.status == 0
 
     def tail(self, lines: int = 15) -> str:
+        """The last lines of the output, indented for an error message."""
         return "\n".join(f"  {line}" for line in self.output.strip().splitlines()[-lines:])
 
 
 def check_cancelled() -> None:
+    """Raises Cancelled once the run is stopping. Long loops call it."""
     if _stopping.is_set():
         raise Cancelled
 
@@ -108,6 +112,7 @@ def read_secretly(argv: Argv) -> str:
 
 
 def usable_cores() -> int:
+    """How many cores this process may run on."""
     return len(os.sched_getaffinity(0))
 
 

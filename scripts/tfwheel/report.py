@@ -11,6 +11,8 @@ from tfwheel.wheel_name import WheelName
 
 
 class Result(Model):
+    """One test or check. `fixes` names the patch that it shows the need for."""
+
     name: str
     outcome: Literal["passed", "failed", "skipped"]
     fixes: str | None = None
@@ -31,10 +33,13 @@ class SuiteRun(Model):
         return f"{self.wheel} wheel, {'real' if self.device == 'gpu' else 'simulated'} GPU"
 
     def count(self, outcome: str) -> int:
+        """How many of its tests had that outcome."""
         return sum(test.outcome == outcome for test in self.tests)
 
 
 class Report(Model):
+    """It counts only for the bytes in `wheels`, and only if it has no failure and no gap."""
+
     format: Literal[1] = 1
     created: str
     wheels: tuple[Pin, ...]
@@ -48,6 +53,7 @@ class Report(Model):
     untested: OptionalNames = ()
 
     def failures(self) -> list[str]:
+        """A paragraph for each failed test or check."""
         return [
             f"{result.name} failed ({title}):\n{result.detail}"
             for title, results in self._groups()
@@ -75,6 +81,7 @@ class Report(Model):
         ]
 
     def junit(self) -> bytes:
+        """The report as JUnit XML, with a suite for each run."""
         root = ElementTree.Element("testsuites", name="tfwheel verify")
         facts = {"device": self.device_name, "driver": self.driver, "cudnn": self.cudnn}
         facts |= {f"sha256:{wheel.file}": wheel.sha256 for wheel in self.wheels}
@@ -109,6 +116,7 @@ def beside(wheel: Path, suffix: str) -> Path:
 
 
 def write_report(report: Report, wheel: Path) -> Path:
+    """Writes the JSON and the JUnit files beside `wheel`. Returns the first."""
     write_atomically(beside(wheel, ".junit.xml"), report.junit())
     path = beside(wheel, ".report.json")
     write_atomically(path, report.model_dump_json(indent=2).encode() + b"\n")

@@ -23,6 +23,8 @@ from tfwheel.source.recipe import Recipe
 
 
 class Route(Protocol):
+    """One way to make the TensorFlow wheel of a build."""
+
     def make_tensorflow(self, target: Target, plan: Plan, cache: Cache) -> tuple[Path, Changes]:
         """A wheel under upstream's version, and what the pack stage is to change in it."""
 

@@ -11,6 +11,7 @@ MOST_HASHED_FILES, MOST_HASHED_BYTES = 200, 64 << 20
 
 
 def seal(folder: Path) -> None:
+    """Records the sizes of the files in `folder`, and their digests if they are few."""
     sizes = {}
     for parent, folders, names in os.walk(folder):
         # Python rewrites these.
@@ -24,6 +25,7 @@ def seal(folder: Path) -> None:
 
 
 def is_sealed(folder: Path) -> bool:
+    """Whether `folder` has a record, matching or not."""
     return (folder / SEAL).exists()
 
 

@@ -42,6 +42,7 @@ def _is_listening(port: int) -> bool:
 def serving(
     index: Path, port: int, username: str, password: str, cache: Cache
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs nginx on loopback until the block ends. Raises UsageError if the port is taken."""
     if not (index / "index.html").is_file():
         raise UsageError(f"There is no index at {index}.", "Run `make publish` first.")
     if _is_listening(port):

@@ -12,6 +12,8 @@ from tfwheel.verify.simulator import simulator_environment
 
 @dataclass(frozen=True, kw_only=True)
 class Simulation:
+    """How a script ended. `not_simulated` names what stopped it, if the simulator did."""
+
     status: int
     forward_calls: int
     backward_calls: int

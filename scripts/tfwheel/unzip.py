@@ -37,6 +37,7 @@ def member_bytes(archive: ZipFile, name: str) -> Iterator[bytes]:
 
 
 def extract_member(archive: ZipFile, name: str, destination: Path) -> None:
+    """Writes one member to `destination`, making its folder."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     with destination.open("wb") as stream:
         stream.writelines(member_bytes(archive, name))

@@ -12,6 +12,7 @@ def _stop_at_once(*_: object) -> None:
 
 
 def main() -> None:
+    """Runs the command line, and exits. Ctrl-C gives status 130 at any moment."""
     # The imports take most of a second, and a KeyboardInterrupt inside one can come out as any
     # other error. Nothing has been written yet, so there is nothing to clean up.
     usual = signal.getsignal(signal.SIGINT)

@@ -70,6 +70,7 @@ def _start_log() -> Path | None:
 
 
 def run() -> None:
+    """Runs one subcommand and exits with its status. Its log is kept only if it fails."""
     log_file = _start_log()
     try:
         status = tfwheel.main(prog_name="tfwheel", standalone_mode=False)

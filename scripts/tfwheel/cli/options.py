@@ -74,6 +74,7 @@ index_option = click.option(
 
 
 def index_or_default(index: str | None, dist: Path) -> str:
+    """The index that was named, or the folder inside `dist`."""
     return index or str(dist / "index")
 
 

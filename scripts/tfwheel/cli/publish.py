@@ -38,6 +38,7 @@ def publish_command(target: Target, dist: Path, channel: Channel, index: str | N
 
 
 def show_published(done: Published, channel: Channel) -> None:
+    """Prints where a release went, and the pip command for it."""
     state = "Published to" if done.is_new else "The same bytes are already in"
     command = ["pip", "install", "--extra-index-url", done.index_url, done.requirement]
     where = ", in a folder on this machine" * done.index_url.startswith("file:")

@@ -28,6 +28,8 @@ MARKERS_HEADER = "patch_markers.h"
 
 @dataclass(frozen=True, kw_only=True)
 class Library:
+    """The linked library in the cache, and the commands that made it."""
+
     path: Path
     commands: tuple[tuple[str, ...], ...]
 

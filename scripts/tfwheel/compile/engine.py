@@ -42,16 +42,19 @@ class Engine:
         self._image: str | None = None
 
     def start(self) -> None:
+        """Chooses Docker or the host, once. Raises if Docker was asked for and is absent."""
         with self._lock:
             if not self._chosen:
                 self._image = self._find_image()
                 self._chosen = True
 
     def uses_docker(self) -> bool:
+        """Whether jobs run in a container. Makes the choice if it is still open."""
         self.start()
         return self._image is not None
 
     def run(self, job: Job) -> process.Finished:
+        """Runs `job` to its end. A failure is in the result, not raised."""
         self.start()
         return _run_in_container(job, self._image) if self._image else _run_on_host(job)
 

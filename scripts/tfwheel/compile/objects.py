@@ -16,6 +16,8 @@ OBJECT = "object.o"
 
 @dataclass(frozen=True, kw_only=True)
 class Unit:
+    """One compiler command, which writes out/object.o."""
+
     name: str
     argv: tuple[str, ...]
     mounts: Mapping[str, Path]

@@ -49,6 +49,7 @@ def fetch(target: Target, cache: Cache) -> Inputs:
 
 
 def fetch_sdk(release: TensorFlow, cache: Cache) -> Path:
+    """The folder of headers and hollow libraries to compile against for `release`."""
     return _download_sdk(release, cache)()
 
 

@@ -28,6 +28,7 @@ def _channel_url() -> str:
 
 
 def download_package(pin: Pin, cache: Cache) -> Path:
+    """The cached copy of a conda package. Raises FetchError if it differs from `pin`."""
     return pinned_file(pin, cache, lambda path: web.download(f"{_channel_url()}/{pin.file}", path))
 
 

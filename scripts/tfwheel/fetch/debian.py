@@ -7,6 +7,7 @@ from tfwheel import process
 
 
 def mirrors() -> list[str]:
+    """The addresses of Debian's own archive in apt's settings. They may hold passwords."""
     if shutil.which("apt-get") is None:
         return []
     listing = process.read_secretly(["apt-get", "update", "--print-uris"])
@@ -16,6 +17,7 @@ def mirrors() -> list[str]:
 
 
 def proxy_for(url: str) -> str | None:
+    """The proxy that apt would use for `url`, if any."""
     scheme = url.partition(":")[0]
     setting = process.read_secretly(["apt-config", "shell", "P", f"Acquire::{scheme}::Proxy"])
     match = re.fullmatch(r"P='(https?://.+)'", setting.strip())

@@ -60,12 +60,14 @@ def linux_wheels(version: object, cache: Cache) -> dict[str, WheelPin]:
 
 
 def inline(**fields: Any) -> InlineTable:
+    """A TOML table that is written on one line."""
     table = tomlkit.inline_table()
     table.update(fields)
     return table
 
 
 def wheels_table(wheels: dict[str, WheelPin]) -> Table:
+    """A release's `wheels` table, with a line for each Python."""
     table = tomlkit.table()
     table.update({python: inline(**dict(pin)) for python, pin in wheels.items()})
     table.add(tomlkit.nl())
@@ -73,6 +75,7 @@ def wheels_table(wheels: dict[str, WheelPin]) -> Table:
 
 
 def open_for_editing(path: Path) -> tomlkit.TOMLDocument:
+    """A matrix that keeps its comments when it is written back. Raises UsageError."""
     try:
         return tomlkit.parse(read_edited_text(path))
     except ValueError as error:
@@ -114,4 +117,5 @@ def fill_in_pins(path: Path, cache: Cache) -> list[str]:
 
 
 def python_range(pin: WheelPin, cache: Cache) -> str:
+    """The wheel's Requires-Python, or "" if it has none. Downloads the wheel."""
     return str(read_metadata(download_wheel(pin, cache)).get("Requires-Python", ""))

@@ -27,6 +27,7 @@ def _uv(cache: Cache, purpose: str, *argv: str | Path) -> None:
 
 
 def corrects_gpu_code(target: Target) -> bool:
+    """Whether this build's TensorFlow has PTX that we correct."""
     return bool(target.tensorflow.hopper_only) and not target.keras_alone
 
 
@@ -88,11 +89,13 @@ def _kept(
 
 
 def discard_stock(target: Target, cache: Cache) -> None:
+    """Frees the environment that `stock_python` made for `target`."""
     pins = [target.official_wheel, *target.keras_packages]
     cache.discard(cache.root / "environments" / _key(target, [p.sha256 for p in pins], (), cache))
 
 
 def stock_python(target: Target, inputs: Inputs, cache: Cache, extra: Sequence[str] = ()) -> Path:
+    """The interpreter of a cached environment with the official wheels and `extra`."""
     wheels = [inputs.official_wheel, *filter(None, [inputs.keras_wheel, inputs.tf_keras_wheel])]
     return _kept("environments", "Install the stock wheel", target, wheels, extra, cache)
 

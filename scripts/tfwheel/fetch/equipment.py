@@ -26,6 +26,8 @@ from tfwheel.unzip import extract_member
 
 @dataclass(frozen=True, kw_only=True)
 class Equipment:
+    """What verification needs besides the wheels. `ours` and `stock` are interpreters."""
+
     # Interpreters.
     ours: Path
     stock: Path

@@ -19,6 +19,8 @@ _CXX = (".cc", ".h", ".inc")
 
 @dataclass(frozen=True, kw_only=True)
 class KernelSource:
+    """A source tree that is only ever read."""
+
     path: Path
     # The first changes when any C++ file does, and the second when a header does.
     key: str
@@ -35,6 +37,7 @@ class KernelSource:
         return self._texts[name]
 
     def files(self) -> Iterator[str]:
+        """The paths of its C++ files under tensorflow/."""
         return (name for name, _ in _cxx_files(self.path))
 
     def with_files(self, texts: Mapping[str, str]) -> Self:
@@ -43,6 +46,7 @@ class KernelSource:
 
     @classmethod
     def empty(cls) -> Self:
+        """A source with no files, for patches that only add some."""
         return cls(path=Path(os.devnull), key="empty", headers_key="empty")
 
 
@@ -67,6 +71,7 @@ def fetch_kernel_source(target: Target, checkout: Path | None, cache: Cache) -> 
 
 
 def checkout_remedy(version: str) -> str:
+    """What to tell a user whose source is missing or wrong."""
     return f"Give SOURCE=FOLDER, a checkout of TensorFlow's tag v{version}."
 
 

@@ -11,6 +11,7 @@ from tfwheel.matrix import Pin
 
 
 def wrong_digest(name: str, expected: str, actual: str) -> FetchError:
+    """The error for a download that differs from its pin."""
     return FetchError(
         f"{name} has sha256 {actual}, but the matrix pins {expected}. It was not kept.",
         "Try again. If it happens again, find out why the file changed before you edit the pin.",

@@ -28,11 +28,13 @@ def _index_settings() -> dict[str, str]:
 
 
 def run_uv(cache: Cache, *argv: str | Path) -> process.Finished:
+    """Runs uv with pip's index settings and a cache inside ours. A failure is not raised."""
     env = {**_index_settings(), **os.environ, "UV_CACHE_DIR": str(cache.root / "uv")}
     return process.run([find_uv_bin(), *argv], env=env, cwd=cache.root)
 
 
 def download_wheel(pin: Pin, cache: Cache) -> Path:
+    """The cached copy of a wheel from pip's index. Raises FetchError if it differs."""
     return pinned_file(pin, cache, lambda destination: _pip_download(pin, destination))
 
 

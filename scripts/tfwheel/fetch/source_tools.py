@@ -20,6 +20,8 @@ from tfwheel.matrix.tools import Program
 
 @dataclass(frozen=True, kw_only=True)
 class SourceTools:
+    """Folders in the cache, to mount in the build's container."""
+
     tensorflow: Path
     bazelisk: Path
     cudnn: Path
@@ -28,6 +30,7 @@ class SourceTools:
 
 
 def fetch_source_tools(target: Target, cache: Cache) -> SourceTools:
+    """Downloads what the cache lacks. Raises FetchError if a file differs from its pin."""
     settings = target.matrix.from_source
     archive, cudnn = fetch_archive(target.matrix.source, cache), settings.cudnn[target.stack.cudnn]
     pins = [Pin(file=archive.name, sha256=archive.parent.name), cudnn]

@@ -23,6 +23,8 @@ _INCLUDES = ("third_party/gpus/cuda/include", "external/farmhash_archive/src")
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
+    """What an official wheel says of how it was built."""
+
     cuda: str
     # Only the major version before 2.16, whose wheels have no cuDNN header.
     cudnn: str
@@ -34,6 +36,7 @@ class Survey:
 
 
 def read_metadata(wheel: Path) -> Message:
+    """The headers of a wheel's METADATA file."""
     with ZipFile(wheel) as archive:
         text = archive.read(f"{WheelName.parse(wheel.name).stem}.dist-info/METADATA")
     return BytesHeaderParser().parsebytes(text)

@@ -12,10 +12,12 @@ NETWORK_REMEDY = "Check the network and any proxy, and try again. Finished downl
 
 
 def without_credentials(text: str) -> str:
+    """`text` with the user and password taken out of each address in it."""
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def download(url: str, destination: Path, proxy: str | None = None) -> None:
+    """Writes `url` to `destination`, trying again after a passing fault. Raises FetchError."""
     import httpx  # Slow to import, and a warm cache never needs it.
 
     for _ in range(ATTEMPTS):

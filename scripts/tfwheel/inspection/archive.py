@@ -24,6 +24,7 @@ class _BoundedReader(io.BufferedReader):
 
 @contextmanager
 def open_wheel(path: Path) -> Iterator[ZipFile]:
+    """Opens a wheel that may be hostile. Raises UsageError if it is damaged or too large."""
     try:
         if not path.is_file():
             raise BadZipFile("it is not a regular file")

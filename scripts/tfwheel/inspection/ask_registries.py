@@ -26,6 +26,7 @@ def _say(key: str, value: object) -> None:
 
 
 def main(paths: "list[str]") -> None:
+    """Loads the libraries at `paths`, and prints what their registries hold."""
     library, *_ = [ctypes.CDLL(path, getattr(os, "RTLD_GLOBAL", 0)) for path in paths]
     for name in ("TF_NewStatus", "TF_NewGraph", "TF_NewOperation"):
         getattr(library, name).restype = ctypes.c_void_p

@@ -19,12 +19,15 @@ _ENTRY_POINTS = ("_pywrap_tensorflow_internal", "_cudnn_rnn_ops", "libtfwheel_rn
 
 
 class Registries(Model):
+    """How many CudnnRNN ops and GPU kernels a loaded binary has."""
+
     ops: int
     gpu_kernels: int
     message: str | None
 
 
 def ask_registries(wheel: Path, cache: Cache) -> Registries:
+    """Runs the wheel's code, under Wine if need be. Raises VerifyError if it won't load."""
     with cache.scratch(f"inspect-{os.getpid()}") as scratch:
         with open_wheel(wheel) as archive, console.step("Unpack the binaries"):
             libraries = _unpack(archive, scratch / "wheel")

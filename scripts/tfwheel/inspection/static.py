@@ -24,6 +24,8 @@ _IMPORT = re.compile(rb"(cublas|cudnn)64_(\d+)\.dll")
 
 
 class Findings(Model):
+    """What `tfwheel inspect` reports. `patches` gives each one's outcome."""
+
     format: Literal[1] = 1
     project: str
     version: str
@@ -43,6 +45,7 @@ def verdict(ops: object, gpu_kernels: object) -> str:
 
 
 def inspect_wheel(path: Path) -> Findings:
+    """Works on any TensorFlow wheel. Raises UsageError for any other file."""
     with open_wheel(path) as archive:
         metadata = read_text(archive, r"[^/]+\.dist-info/METADATA")
         binaries = [name for name in archive.namelist() if BINARY.fullmatch(name)]

@@ -19,6 +19,7 @@ def every_build(matrix: Matrix, sets: tuple[PatchSet, ...] = ()) -> list[Target]
 
 
 def with_each_python(target: Target) -> list[Target]:
+    """The release of `target` on each of its Pythons, with the usual Keras for each."""
     if target.keras_alone:  # One wheel serves every Python.
         return [target]
     release = target.tensorflow

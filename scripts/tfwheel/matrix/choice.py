@@ -223,6 +223,7 @@ class Target(Model):
         )
 
     def version_of(self, package: Package) -> str:
+        """The whole version of our wheel of `package`, with the part after +."""
         return f"{package.version}+{self.label(package).local_version}"
 
     def doctor_in(self, package: Package) -> str | None:
@@ -263,6 +264,7 @@ class Target(Model):
         return fields | {"route": route, **{key: data.get(key, ()) for key in ("notes", "sets")}}
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """As pydantic's, and `update` may also give a format 1 `row`."""
         if update and "row" in update:
             return self.model_validate(dict(self) | dict(update))
         return super().model_copy(update=update, deep=deep)

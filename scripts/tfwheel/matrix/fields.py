@@ -37,10 +37,14 @@ VersionRange = Annotated[str, AfterValidator(_version_range)]
 
 
 class Model(BaseModel):
+    """An immutable record that refuses fields which it does not know."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Pin(Model):
+    """A file, and the digest that it must have."""
+
     file: RelativePath
     sha256: Sha256
 
@@ -50,6 +54,8 @@ class Pin(Model):
 
 
 class WheelPin(Pin):
+    """A pin whose file name is that of a wheel."""
+
     @model_validator(mode="after")
     def _names_a_wheel(self) -> Self:
         WheelName.parse(self.name)

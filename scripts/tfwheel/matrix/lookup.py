@@ -29,6 +29,7 @@ def agrees(version: str, wanted: Numbers) -> bool:
 
 
 def minor_of(version: str) -> str:
+    """As in "2.19" for "2.19.1"."""
     return ".".join(version.split(".")[:2])
 
 
@@ -123,6 +124,7 @@ def keras_releases(matrix: Matrix) -> list[Keras]:
 
 
 def keras_named(matrix: Matrix, text: str) -> Keras:
+    """The newest Keras that `text` fits. Raises UsageError, with the choices, if none."""
     wanted, releases = numbers_in(text), keras_releases(matrix)
     for keras in releases:
         if len(wanted) < 4 and agrees(keras.version, wanted):

@@ -20,6 +20,8 @@ class _Rows(Model):
 
 
 class Matrix(Model):
+    """Everything that can be built, whichever format it was read from."""
+
     format: Literal[1, 2]
     default: MajorMinor
     source: Source
@@ -86,9 +88,11 @@ class Matrix(Model):
         return next(each for each in self.tensorflow if each.version == self.source.tensorflow)
 
     def stack_of(self, release: TensorFlow) -> Stack:
+        """The stack that `release` is published in."""
         return next(stack for stack in self.stacks if stack.name == release.stack)
 
     def selected_by(self, stack: Stack) -> TensorFlow:
+        """The release that `CUDA=` gives for `stack` when no `TF=` is given."""
         if stack.platform:
             return stack.platform.tensorflow
         wanted = (stack.name, stack.selects)

@@ -23,6 +23,8 @@ DOCTOR_IN_KERAS = "keras_rnn_doctor"
 
 
 class CompileOptions(Model):
+    """How the official wheel was compiled, as far as our library must match it."""
+
     sources: tuple[RelativePath, ...] = Field(min_length=1)
     abi: tuple[str, ...]
     flags: tuple[str, ...] = ()
@@ -59,6 +61,7 @@ class Keras(WheelPin):
         return WheelPin(file=self.file, sha256=self.sha256)
 
     def runs_on(self, python: str) -> bool:
+        """Whether this release supports a Python such as "3.11"."""
         return python in SpecifierSet(self.requires_python)
 
 
@@ -96,6 +99,7 @@ class TensorFlow(Model):
         return sorted(self.wheels, key=Version)
 
     def accepts(self, keras: Keras) -> bool:
+        """Whether this release may be built to pin `keras`."""
         in_range = self.accepts_keras and keras.version in SpecifierSet(self.accepts_keras)
         return keras == self.keras or bool(in_range)
 

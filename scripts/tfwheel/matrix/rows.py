@@ -12,6 +12,8 @@ from tfwheel.matrix.packages import CompileOptions, Keras, OtherPlatform, Stack,
 
 
 class Row(Model):
+    """An entry of a format 1 matrix: a stack with its one TensorFlow and Keras."""
+
     cuda: MajorMinor
     cudnn: Release
     tensorflow: Release
@@ -66,6 +68,7 @@ class SourceRow(Row):
 
 
 def split_row(row: Row) -> tuple[Stack, TensorFlow]:
+    """The stack and the release that a format 1 row describes."""
     requirements = {"require": row.require, "drop": row.drop}
     tensorflow = TensorFlow.model_validate(
         {
@@ -94,6 +97,7 @@ def split_row(row: Row) -> tuple[Stack, TensorFlow]:
 
 
 def join_row(stack: Stack, tensorflow: TensorFlow, keras: Keras | None) -> Row:
+    """The format 1 view of a build. What that format cannot say is left out."""
     platform = stack.platform
     return (SourceRow if stack.suffix else Row)(
         cuda=stack.cuda,

@@ -6,6 +6,8 @@ from tfwheel.matrix.fields import MajorMinor, Model, Pin, RelativePath, Release,
 
 
 class Source(Model):
+    """The release whose kernel we patch: its two archives, and each compiled file's digest."""
+
     tensorflow: Release
     debian: Pin
     upstream: str
@@ -14,18 +16,25 @@ class Source(Model):
 
 
 class Toolchain(Model):
+    """The conda packages that make up the compiler."""
+
     packages: tuple[Pin, ...]
 
 
 class Program(Model):
+    """A build tool of one version."""
+
     version: Release
     sha256: Sha256
 
     def pin(self, name: str) -> Pin:
+        """Its pin, under the file name `name-VERSION`."""
         return Pin(file=f"{name}-{self.version}", sha256=self.sha256)
 
 
 class SourceBuild(Model):
+    """One build from source that the release workflow makes."""
+
     cuda: MajorMinor
     cudnn: MajorMinor
     python: MajorMinor
@@ -33,6 +42,8 @@ class SourceBuild(Model):
 
 
 class FromSource(Model):
+    """The tools and choices of `FROM=source`."""
+
     bazelisk: Program
     bazel: Program
     platform: str

@@ -30,6 +30,8 @@ DOCTOR_FILE = "tf_rnn_doctor.py"
 
 @dataclass(frozen=True, kw_only=True)
 class Wheel:
+    """A wheel that we built, and the digest of its bytes."""
+
     path: Path
     sha256: str
 

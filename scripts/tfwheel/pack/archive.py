@@ -34,11 +34,14 @@ class _HashingStream:
 
 
 class ArchiveWriter:
+    """Writes members in the order given. The archive is whole only after `finish`."""
+
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = _HashingStream(stream)
         self._members: list[ZipInfo] = []
 
     def copy(self, source: ZipFile, member: ZipInfo, name: str) -> None:
+        """Copies `member` under `name`, still compressed."""
         renamed = copy.copy(member)
         renamed.filename = name
         renamed.extra = b""
@@ -59,6 +62,7 @@ class ArchiveWriter:
                 self._stream.write(chunk)
 
     def add(self, name: str, content: bytes, mode: int = 0o644) -> None:
+        """Adds a file, uncompressed and with a fixed date."""
         # Stored, because zlib builds differ in what they emit and the bytes must not.
         member = ZipInfo(name, _EARLIEST_DATE)
         member.compress_type = ZIP_STORED

@@ -43,6 +43,7 @@ def edit_metadata(
 
 
 def add_console_script(entry_points: bytes, script: str) -> bytes:
+    """entry_points.txt with the line `script` added. It may have been empty."""
     section = "[console_scripts]\n"
     text = entry_points.decode().replace("\r\n", "\n")
     text = text if section in text else f"{section}\n{text}"

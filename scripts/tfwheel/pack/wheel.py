@@ -18,6 +18,8 @@ from tfwheel.wheel_name import WheelName
 
 @dataclass(frozen=True)
 class Repack:
+    """The names in our copy of `official`, and the writing of it."""
+
     official: Path
     local_version: str
 
@@ -46,6 +48,7 @@ class Repack:
         return f"{self.stem}.dist-info"
 
     def renamed(self, name: str) -> str:
+        """A member's name in our copy, which differs only in the versioned folders."""
         if name.startswith((f"{self.official_stem}.dist-info/", f"{self.official_stem}.data/")):
             return name.replace(self.official_stem, self.stem, 1)
         return name

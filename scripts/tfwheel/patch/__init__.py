@@ -23,6 +23,7 @@ class Tree:
     removed: tuple[str, ...] = ()
 
     def read(self) -> dict[str, bytes]:
+        """Each file's content, by its relative path."""
         return _read_folder(self.path)
 
 

@@ -12,12 +12,15 @@ from tfwheel.patch.series import Patch
 
 
 class Outcome(StrEnum):
+    """What became of a patch. NOT_AVAILABLE means that it cannot act on this release."""
+
     APPLIED = "applied"
     ALREADY_PRESENT = "already present"
     NOT_AVAILABLE = "not available"
 
 
 def apply_patch(patch: Patch, tree: Path) -> Outcome:
+    """Applies all of `patch` or none. Raises PatchError, naming the hunk, on a conflict."""
     forward = _git_apply(patch, tree)
     if forward.ok:
         return Outcome.APPLIED
@@ -27,6 +30,7 @@ def apply_patch(patch: Patch, tree: Path) -> Outcome:
 
 
 def reverse_patch(patch: Patch, tree: Path, only: str = "*") -> None:
+    """Takes `patch` off the files that match `only`. Raises PatchError if it is not on."""
     backward = _git_apply(patch, tree, "--reverse", f"--include={only}")
     if not backward.ok:
         raise _conflict(patch, backward)

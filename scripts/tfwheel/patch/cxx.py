@@ -27,6 +27,8 @@ _STATIC_VARIABLE = re.compile(r"[;{}:] static (?!const\b|constexpr\b|inline\b)[^
 
 @dataclass(frozen=True, kw_only=True)
 class Declaration:
+    """A class, function, variable or macro at the top level. `uses` has every word in it."""
+
     # Without comments, after the #if lines that it stands under.
     text: str
     names: frozenset[str]

@@ -50,6 +50,8 @@ class FileDiff:
 
 @dataclass(frozen=True, kw_only=True)
 class Diff:
+    """One commit, or one plain diff."""
+
     # In DEP-3's form, with no author or date, so that each way of making it gives one wheel.
     header: str
     files: tuple[FileDiff, ...]

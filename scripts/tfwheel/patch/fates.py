@@ -37,6 +37,8 @@ class Fate(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
+    """One file's fate, in the wheel of `project`. `reason` explains a skip or a refusal."""
+
     # With its path as it is in the wheel, where that differs from the repository's.
     diff: FileDiff
     fate: Fate

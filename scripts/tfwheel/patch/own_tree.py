@@ -18,6 +18,8 @@ APPLIES, PRESENT, CONFLICTS = "applies", "already present", "conflicts"
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
+    """Whether one patch applies, is present already, or conflicts."""
+
     patch: Patch
     state: str
     detail: str = ""
@@ -33,6 +35,7 @@ class Rehearsal:
 
 
 def rehearse(tree: Path, patches: Path) -> Rehearsal:
+    """Tries the series for the tree's release on a copy. Raises UsageError if it is no tree."""
     release = release_of(tree)
     series = [p for name in ("tensorflow", "windows") for p in load_series(patches / name, release)]
     names = {name for patch in series for name in patch.files if (tree / name).is_file()}
@@ -79,6 +82,7 @@ def _put_on(patch: Patch, tree: Path, present: set[tuple[str, str]], release: Ve
 
 
 def refuse_conflicts(rehearsal: Rehearsal) -> None:
+    """Raises PatchError for the first patch that conflicts."""
     if failed := [verdict for verdict in rehearsal.verdicts if verdict.state == CONFLICTS]:
         raise PatchError(
             f"{failed[0].patch.name} conflicts: {failed[0].detail} Nothing was changed.",

@@ -19,6 +19,8 @@ WRITE_ONE = "Write one, or widen an Applies-To; see docs/patches.md."
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """A build's patches, sorted by what they are applied to, each list in its order."""
+
     tensorflow: TensorFlow
     # To the source that is compiled.
     fixes: list[Patch] = field(default_factory=list)

@@ -17,6 +17,8 @@ HEADER_REMEDY = "docs/patches.md shows the header that a patch needs."
 
 @dataclass(frozen=True, kw_only=True)
 class Patch:
+    """One patch, with its header read. `text` is what a wheel stores."""
+
     name: str  # series/stem
     text: str
     subject: str
@@ -71,6 +73,7 @@ class Patch:
         )
 
     def lacks_fix(self, name: str, release: str) -> bool:
+        """Whether this port says that the fix `name` cannot take effect on `release`."""
         return any(fix == name and release in releases for fix, releases in self.lacks)
 
     def hunk_at(self, file: str, line: int) -> str:
@@ -84,6 +87,7 @@ class Patch:
 
 
 def load_patch(path: Path, series: str | None = None) -> Patch:
+    """Named for `series`, or else its folder. Raises PatchError if its header is wrong."""
     return parse_patch(read_edited_text(path), path, series)
 
 

@@ -36,6 +36,7 @@ class PatchedSource:
         return min((name for name in users if name not in self._patched), default=None)
 
     def is_included(self, header: str) -> bool:
+        """Whether any .cc file includes `header`, directly or not."""
         return any(name.endswith(".cc") for name in self._includers([header]))
 
     def what_is_shared(self, file: str) -> str:

@@ -16,6 +16,8 @@ __all__ = ["Channel", "Published", "is_url", "publish"]
 
 @dataclass(frozen=True, kw_only=True)
 class Published:
+    """What to give pip. `is_new` is False if the index had these bytes already."""
+
     index_url: str
     requirement: str
     is_new: bool

@@ -78,6 +78,8 @@ def provenance(release: Release) -> dict[str, Any]:
 
 
 def notes(release: Release) -> str:
+    """The release's notes in Markdown, made from its patches' headers."""
+
     def text(words: str) -> str:
         return re.sub(r"([\\`*_\[\]<>&#|~@])", r"\\\1", words)
 

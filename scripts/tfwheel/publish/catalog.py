@@ -16,6 +16,8 @@ CATALOG = "catalog.json"
 
 
 class File(Pin):
+    """A published wheel, and the device that it was tested on."""
+
     metadata_sha256: str
     requires_python: str | None
     device: Literal["gpu", "simulated"]
@@ -27,6 +29,8 @@ class File(Pin):
 
 
 class Patch(Model):
+    """A patch as an index lists it."""
+
     name: str
     subject: str
     outcome: str
@@ -53,13 +57,17 @@ class Entry(Model):
 
 
 class Catalog(Model):
+    """The releases of one channel and stack."""
+
     format: Literal[1] = 1
     releases: tuple[Entry, ...] = ()
 
     def find(self, version: str) -> Entry | None:
+        """The release of this whole version, or None."""
         return next((entry for entry in self.releases if entry.version == version), None)
 
     def files(self) -> dict[str, File]:
+        """Every listed wheel, by its name."""
         return {file.file: file for entry in self.releases for file in entry.files}
 
     def yanked_files(self) -> dict[str, str]:
@@ -73,6 +81,7 @@ class Catalog(Model):
         }
 
     def with_entry(self, entry: Entry) -> "Catalog":
+        """A copy in which `entry` is added, or replaces the one of its version."""
         others = (other for other in self.releases if other.version != entry.version)
         return Catalog(releases=(*others, entry))
 
@@ -90,6 +99,7 @@ def entry_for(manifests: Sequence[Manifest]) -> Entry:
 
 
 def file_for(wheel: Wheel, device: Literal["gpu", "simulated"], device_name: str) -> File:
+    """The catalog's record of `wheel`, from its own metadata."""
     metadata = read_dist_info(wheel.path, "METADATA")
     return File(
         file=wheel.path.name,

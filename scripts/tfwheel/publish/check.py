@@ -25,6 +25,8 @@ PUBLISH_AGAIN = "Publish the same wheel again, or copy it from a backup."
 
 @dataclass(frozen=True)
 class Damage:
+    """One fault in an index. It has a `remedy` only if a repair cannot mend it."""
+
     key: str
     problem: str
     # What a person must do. Empty where `--repair` can mend it.

@@ -17,6 +17,8 @@ from tfwheel.publish.store import Stored, changed_while_copied
 
 @dataclass(frozen=True)
 class Folder:
+    """A Store on a file system, where publishers take turns on a lock."""
+
     root: Path
     is_shared = False
 

@@ -14,6 +14,8 @@ from tfwheel.report import Report, beside
 
 
 class Channel(StrEnum):
+    """Only a real GPU's report opens STABLE."""
+
     STABLE = "stable"
     STAGING = "staging"
 
@@ -73,6 +75,7 @@ def admit(paths: Sequence[Path], channel: Channel, verify_command: str = "make v
 
 
 def changed_bytes(name: str, where: str) -> PublishError:
+    """The error for other bytes under a name that is published."""
     return PublishError(
         f"{where} already holds {name}, built differently. A published file never changes.",
         "Raise its `revision` in matrix.toml, and build again. If it is a patch set that changed, "
@@ -81,6 +84,7 @@ def changed_bytes(name: str, where: str) -> PublishError:
 
 
 def yanked_already(version: str, channel: Channel, reason: str) -> PublishError:
+    """The error for a new wheel of a release that is yanked."""
     return PublishError(
         f"{version} is yanked in {channel} ({reason or 'no reason given'}), so none of its "
         "wheels can be published.",

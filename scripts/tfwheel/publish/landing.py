@@ -67,6 +67,7 @@ class _Line:
 
 
 def tested_on(device: str, name: str) -> str:
+    """A report's device, in words that never pass the simulated one off as real."""
     return f"a real GPU ({name})" if device == "gpu" else "a simulated GPU only"
 
 

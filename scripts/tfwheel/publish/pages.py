@@ -12,12 +12,14 @@ from tfwheel.publish.catalog import Catalog, Entry, File
 
 
 def html_page(title: str, head: str, body: Iterable[str]) -> bytes:
+    """A whole page. `title` is text; `head` and `body` are HTML already."""
     start = f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">{head}'
     lines = [f"{start}<title>{escape(title)}</title></head><body>", *body, "</body></html>\n"]
     return "\n".join(lines).encode(errors="replace")
 
 
 def html_link(text: str, href: str, attributes: Mapping[str, str | None] | None = None) -> str:
+    """An anchor with every part escaped. An attribute of None is left out."""
     given = {"href": href, **(attributes or {})}.items()
     words = " ".join(f'{name}="{escape(value)}"' for name, value in given if value is not None)
     return f"<a {words}>{escape(text)}</a>"
@@ -34,6 +36,8 @@ def _file_link(file: File, yanked: str | None) -> str:
 
 
 class Link(NamedTuple):
+    """A wheel as a page offers it to pip."""
+
     file: str
     sha256: str
     yanked: str | None

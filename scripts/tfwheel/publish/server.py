@@ -25,6 +25,8 @@ class NoIndex(PublishError):
 
 @dataclass(frozen=True, kw_only=True)
 class Listed:
+    """A file as a server's page lists it. The digest may be empty."""
+
     name: str
     url: str
     algorithm: str
@@ -65,6 +67,8 @@ def _fill_in(template: str, channel: Channel, stack: str) -> str:
 
 
 class Server:
+    """One index on a server that takes uploads."""
+
     def __init__(self, template: str, channel: Channel, stack: str) -> None:
         self.url = _fill_in(template, channel, stack)
         password = given_password()
@@ -95,6 +99,7 @@ class Server:
         raise NoIndex(f"There is no package index at {self.url}.", remedy)
 
     def files(self, project: str) -> dict[str, Listed]:
+        """What the project's page lists now, by name. Empty if there is no page."""
         reply = self._get(page := f"{self.simple}{canonicalize_name(project)}/")
         return _Links(reply.text if reply.is_success else "", page).found
 
@@ -122,6 +127,7 @@ class Server:
         return path
 
     def upload(self, wheel: Path) -> process.Finished:
+        """Sends `wheel` with the credentials in the environment. A failure is not raised."""
         names = ("UV_PUBLISH_USERNAME", "UV_PUBLISH_PASSWORD")
         env = {key: value for key, value in os.environ.items() if not key.startswith("UV_PUBLISH")}
         argv = [find_uv_bin(), "publish", "--no-config", "--trusted-publishing=never"]

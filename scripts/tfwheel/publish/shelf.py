@@ -16,6 +16,8 @@ REPAIR = "Run `tfwheel index check --repair` with the same --index."
 
 @dataclass(frozen=True)
 class Shelf:
+    """Where that folder keeps each thing, and the reading and writing of its catalog."""
+
     store: Store
     channel: Channel
     stack: str
@@ -28,9 +30,11 @@ class Shelf:
         return f"{self.channel}/{self.stack}"
 
     def file_key(self, name: str) -> str:
+        """The store's key for a wheel, or for a file that goes with one."""
         return f"{self.key}/files/{name}"
 
     def report_key(self, wheel: str) -> str:
+        """The store's key for the report on the wheel of this name."""
         return self.file_key(beside(Path(wheel), ".report.json").name)
 
     def yank_key(self, version: str) -> str:
@@ -38,6 +42,7 @@ class Shelf:
         return self.file_key(f"{version}.yanked")
 
     def read_report(self, key: str) -> Report | None:
+        """None if it is missing or cannot be read."""
         stored = self.store.read(key)
         try:
             return Report.model_validate_json(stored.content) if stored else None
@@ -86,9 +91,11 @@ class Shelf:
         return catalog, stored
 
     def write_catalog(self, catalog: Catalog, over: Stored | None) -> None:
+        """Raises Overtaken if the stored one is no longer `over`."""
         self.store.write(f"{self.key}/{CATALOG}", catalog.model_dump_json().encode(), over=over)
 
     def pages(self, catalog: Catalog) -> dict[str, bytes]:
+        """The pages that pip reads, by key, as `catalog` would have them."""
         return {f"{self.key}/{name}": page for name, page in simple_pages(catalog).items()}
 
     def _is_unyanked(self, version: str) -> bool:
@@ -97,6 +104,7 @@ class Shelf:
 
 
 def shelves_in(store: Store) -> Iterator[Shelf]:
+    """Every channel's folder for every stack that the index has."""
     for channel in Channel:
         for stack in store.names_in(channel):
             yield Shelf(store, channel, stack)

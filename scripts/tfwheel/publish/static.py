@@ -28,6 +28,7 @@ LANDING_PAGE = "index.html"
 
 
 def until_not_overtaken(change: Callable[[], T]) -> T:
+    """Runs `change` again while other publishers write first, up to ATTEMPTS times."""
     for _ in range(ATTEMPTS - 1):
         with suppress(Overtaken):
             return change()
@@ -64,12 +65,14 @@ def yank(store: Store, channel: Channel, version: str, reason: str | None) -> No
 
 
 def require_index(store: Store) -> list[Shelf]:
+    """The index's shelves. Raises UsageError if it has none."""
     if shelves := list(shelves_in(store)):
         return shelves
     raise UsageError(f"There is no index at {store}.", "Name it with --index.")
 
 
 def find_release(store: Store, channel: Channel, version: str) -> tuple[Shelf, Entry]:
+    """Raises UsageError, with the versions that are there, if `channel` lacks `version`."""
     versions = []
     for shelf in (shelf for shelf in require_index(store) if shelf.channel is channel):
         catalog, _ = shelf.read_current_catalog()

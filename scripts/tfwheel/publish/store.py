@@ -15,6 +15,8 @@ class Overtaken(PublishError):
 
 @dataclass(frozen=True)
 class Stored:
+    """A file's content as it was read."""
+
     content: bytes
     # Changes whenever the content does.
     tag: str = ""
@@ -36,7 +38,8 @@ class Store(Protocol):
     def names_in(self, folder: str) -> list[str]:
         """The files and folders directly inside `folder`, sorted."""
 
-    def read(self, key: str) -> Stored | None: ...
+    def read(self, key: str) -> Stored | None:
+        """None if there is no such file."""
 
     def write(self, key: str, content: bytes, *, over: Stored | None) -> None:
         """`over` is what `read` gave for this key."""
@@ -44,7 +47,8 @@ class Store(Protocol):
     def sha256(self, key: str) -> str | None:
         """Of the bytes as they are now, or None if there is no such file."""
 
-    def add_wheel(self, key: str, wheel: Wheel, *, replace: bool) -> None: ...
+    def add_wheel(self, key: str, wheel: Wheel, *, replace: bool) -> None:
+        """Raises PublishError if the wheel's bytes are no longer those of its digest."""
 
     def local_copy(self, key: str, scratch: Path) -> Path:
         """A file of the same name to read. The keys of one folder come to lie in one folder."""
@@ -60,5 +64,6 @@ def put(store: Store, key: str, content: bytes) -> bool:
 
 
 def changed_while_copied(wheel: Wheel) -> PublishError:
+    """The error for a wheel that was rebuilt in the middle of its upload."""
     problem = f"{wheel.path.name} changed while it was being published."
     return PublishError(problem, "Verify it again.")

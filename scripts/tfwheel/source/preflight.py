@@ -18,11 +18,14 @@ CORE_HOURS = 80
 
 @dataclass(frozen=True)
 class Needs:
+    """The least that a machine must have. Both are estimates."""
+
     memory_gb: int = 16
     disk_gb: int = 100
 
 
 def expected_time() -> str:
+    """A sentence on how long a source build will take here."""
     cores = process.usable_cores()
     return f"Expect about {CORE_HOURS / cores:.1f} hours on these {cores} cores (an estimate)."
 

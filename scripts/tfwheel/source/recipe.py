@@ -31,11 +31,14 @@ _PROXY_SETTINGS = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS
 
 @dataclass(frozen=True)
 class Step:
+    """One command in the container, which has a network only if `online`."""
+
     title: str
     argv: tuple[str, ...]
     online: bool = False
 
     def container_options(self) -> list[str]:
+        """The `docker run` options for this step, less its mounts."""
         # By name alone, so that a proxy's password stays out of the arguments.
         online = ["--network=host", *(f"--env={name}" for name in _PROXY_SETTINGS)]
         return ["--init", f"--workdir={WORK}/src", *(online if self.online else ["--network=none"])]
@@ -43,6 +46,8 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """A source build's choices. Raises UsageError for one that cannot work."""
+
     target: Target
     archs: str = DEFAULT_ARCHS
     bazel_args: tuple[str, ...] = ()
@@ -102,6 +107,7 @@ class Recipe:
         }
 
     def bazel_build(self, *options: str) -> tuple[str, ...]:
+        """The `bazel build` command for the pip package, with `options` added."""
         startup = ["--batch", f"--output_user_root={WORK}/output"]
         startup += ["--bazelrc=/tools/bazelrc"] if self.bazelrc else []
         shared = ["--config=cuda", "--config=avx_linux", "--config=release_base", "--curses=no"]
@@ -109,6 +115,7 @@ class Recipe:
         return ("bazel", *startup, "build", *shared, *options, *self.bazel_args, f"//{PIP_PACKAGE}")
 
     def steps(self) -> list[Step]:
+        """Every command, in order, from fetching Bazel to the repaired wheel."""
         remote = bool(self.bazelrc) or any(arg.startswith("--remote_") for arg in self.bazel_args)
         platform = self.target.matrix.from_source.platform
         repair = ["python", "-m", "auditwheel", "repair", f"--plat={platform}", "--only-plat"]
@@ -126,6 +133,7 @@ class Recipe:
         ]
 
     def describe(self) -> str:
+        """The whole build as a shell script to read, for DRY_RUN."""
         lines = [f"# In docker/source.Dockerfile's image, on {self.base_image}, in {WORK}/src:"]
         lines += [f"export {key}={shlex.quote(value)}" for key, value in self.environment().items()]
         for step in self.steps():

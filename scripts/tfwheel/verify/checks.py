@@ -30,6 +30,8 @@ sys.exit(platform_problem(pathlib.Path(sys.argv[1]), sys.argv[3:]))
 
 @dataclass(frozen=True, kw_only=True)
 class DeviceFacts:
+    """What the tests ran on, as the report gives it."""
+
     name: str
     driver: str
     cudnn: str

@@ -13,6 +13,7 @@ class DeviceChoice(StrEnum):
 
 
 def has_real_gpu() -> bool:
+    """Whether a CUDA driver, other than our simulated one, shows a device."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -25,6 +26,7 @@ def has_real_gpu() -> bool:
 
 
 def use_real_gpu(choice: DeviceChoice) -> bool:
+    """Raises VerifyError if a real GPU was asked for and there is none."""
     if choice is DeviceChoice.SIMULATED:
         return False
     found = has_real_gpu()

@@ -17,6 +17,8 @@ _FOREIGN = re.compile(r"PYTHON|PYTEST|TF_|TFWHEEL_|SIMGPU_|KERAS_|XLA_|LD_PRELOA
 
 @dataclass(frozen=True, kw_only=True)
 class Runner:
+    """One device's settings, and a scratch folder to run in."""
+
     device: Device
     settings: Mapping[str, str]
     image: str | None
@@ -28,6 +30,7 @@ class Runner:
     def run(
         self, argv: process.Argv, on_line: Callable[[str], None] | None = None
     ) -> process.Finished:
+        """Runs `argv` without the caller's own TensorFlow settings. A failure is not raised."""
         settings = {"PYTHONUNBUFFERED": "1", "PYTHONPYCACHEPREFIX": str(self.scratch / "bytecode")}
         settings |= {"HOME": str(self.scratch), "USER": "tfwheel"}
         settings |= {"PYTHONPATH": str(resources.REGRESSION_SUITE / "startup"), **self.settings}
@@ -37,6 +40,7 @@ class Runner:
         return process.run(argv, cwd=self.scratch, env=inherited | settings, on_line=on_line)
 
     def container_options(self) -> list[str]:
+        """The `docker run` options: no network, and the cache read-only."""
         options = ["--network=none", f"--workdir={self.scratch}"]
         options += [
             docker.mount(path, path) for path in (self.cache.root, resources.REGRESSION_SUITE)

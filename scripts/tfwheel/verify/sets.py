@@ -14,6 +14,7 @@ from tfwheel.verify.suite import prefixed, run_suite
 
 
 def has_tests(patch_set: PatchSet) -> bool:
+    """Whether the set has a folder of tests."""
     return (patch_set.folder / TESTS_FOLDER).is_dir()
 
 

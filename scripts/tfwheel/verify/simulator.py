@@ -29,6 +29,7 @@ _API_NAME = re.compile(
 
 
 def simulator_environment(folder: Path) -> dict[str, str]:
+    """The variables under which a process sees the simulated GPU in `folder`."""
     # By bare name, because LD_PRELOAD cannot hold a path with spaces.
     preload = {"LD_PRELOAD": HOST_CASTS} if (folder / HOST_CASTS).exists() else {}
     return {"LD_LIBRARY_PATH": str(folder), **preload}

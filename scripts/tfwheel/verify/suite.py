@@ -19,6 +19,8 @@ _NO_TEST_RAN = 5  # pytest's exit status.
 
 
 def suite_options(patches: Sequence[PatchRecord]) -> list[str]:
+    """What tells the suite which of its tests are for these patches."""
+
     def names(outcome: Outcome) -> str:
         return ",".join(patch.name for patch in patches if patch.outcome is outcome)
 
@@ -68,11 +70,13 @@ def run_with_tf_keras(
 
 
 def prefixed(prefix: str, run: SuiteRun) -> SuiteRun:
+    """`run` with `prefix::` before each test's name."""
     tests = (test.model_copy(update={"name": f"{prefix}::{test.name}"}) for test in run.tests)
     return run.model_copy(update={"tests": tuple(tests)})
 
 
 def joined(first: SuiteRun, second: SuiteRun) -> SuiteRun:
+    """Two runs on one wheel and device, as one."""
     both = {"collected": first.collected + second.collected, "tests": first.tests + second.tests}
     return first.model_copy(update=both)
 

@@ -18,6 +18,8 @@ from tfwheel.verify.simulator import build_simulator, simulator_environment
 
 @dataclass(frozen=True, kw_only=True)
 class Testbed:
+    """`ours` and `stock` are interpreters. `gpu` is None without a real one."""
+
     ours: Path
     stock: Path
     users_tensorflow: Path
