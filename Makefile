@@ -15,11 +15,11 @@ CHECKOUT = $(if $(WITH)$(filter SOURCE,$(GIVEN_VARIABLES)),$(call option,source,
 WITH_ENGINE = $(call option,engine,ENGINE)
 FOR_BAZEL = $(call option,archs,ARCHS) $(call option,bazel-args,BAZEL_ARGS) $(call option,bazelrc,BAZELRC) $(if $(filter-out 0,$(DRY_RUN)),--dry-run)
 
-.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all long-tests clean bench bench-all bench-gpu lock variables tools dev-tools
+.PHONY: help wheel wheels verify simulate publish release serve matrix check test test-all long-tests clean bench bench-all bench-kernels bench-gpu lock variables tools dev-tools
 .NOTPARALLEL:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 	@echo
 	@echo "  Variables: TF=2.19 KERAS=3.10 CUDA=11.8 CUDNN=8.9 PY=3.11 DIST=dist"
 	@echo "             ENGINE=auto|docker|host DEVICE=auto|gpu|simulated"
@@ -48,7 +48,7 @@ serve: tools ## Serve the index on loopback, behind a password
 	@$(TFWHEEL) serve $(call option,dist,DIST) $(call option,index,INDEX) $(call option,port,PORT)
 
 matrix: tools ## Show the releases; JSON=1 RELEASES=all for CI
-	@$(TFWHEEL) matrix $(if $(JSON),--json) $(call option,releases,RELEASES)
+	@$(TFWHEEL) matrix $(if $(JSON),--json) $(call option,releases,RELEASES) $(call option,with,WITH)
 
 check: dev-tools ## Lint, types and unit tests, in about a minute
 	$(VENV) -m ruff check .
@@ -73,6 +73,10 @@ bench: dev-tools ## Time the build against the bare compile and the wheel tool
 bench-all: dev-tools ## Time `make wheels` against its bare compiles; measure its disk, and test-all's
 	@$(VENV) benchmarks/all_releases.py $(WITH_ENGINE)
 	@$(VENV) benchmarks/disk.py make test-all
+
+bench-kernels: dev-tools ## Patch, build and load a sample of 60 kernels, and time their rebuilds
+	@$(VENV) benchmarks/kernel_sample.py $(WITH_ENGINE)
+	@$(VENV) benchmarks/kernel_rebuild.py $(WITH_ENGINE)
 
 bench-gpu: wheel ## Time a training step on stock and on ours; without a GPU, count its ops
 	@$(VENV) benchmarks/gpu_speed.py $(BUILD) $(WITH_ENGINE) $(call option,device,DEVICE)

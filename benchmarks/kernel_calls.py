@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
+Observed = tuple[Counter[tuple[str, str]], list[Any], bool]
 X = np.random.default_rng(0).normal(size=(3, 8, 8, 3)).astype(np.float32)
 SPARSE: dict[str, Any] = {"indices": [[1, 2], [0, 1], [1, 0]], "values": X[0, 0, 0]}
 
@@ -62,12 +63,12 @@ CALLS: dict[str, Callable[[], list[Any]]] = {
 }
 
 
-def observe(name: str, library: str | None) -> tuple[Counter[str], list[Any], bool]:
+def observe(name: str, library: str | None) -> Observed:
     """The registry, the results of the calls, and whether a marked kernel ran."""
     if library:
         tf.load_library(library)
     registry = Counter(
-        str(kernel)
+        (kernel.op, str(kernel))
         for kernel in kernels.get_all_registered_kernels().kernel
         if not (kernel.op.startswith("CudnnRNN") or kernel.label.startswith("tfwheel:"))
     )
@@ -75,7 +76,7 @@ def observe(name: str, library: str | None) -> tuple[Counter[str], list[Any], bo
     return registry, results, bool(ctypes.CDLL(None).getenv(b"SAMPLED_KERNEL_RAN"))
 
 
-def in_a_fork(name: str, library: str | None) -> tuple[Counter[str], list[Any], bool]:
+def in_a_fork(name: str, library: str | None) -> Observed:
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         return pool.submit(observe, name, library).result()
 
@@ -87,7 +88,12 @@ def faults_of(name: str, library: str) -> dict[str, str]:
     except (BrokenProcessPool, tf.errors.OpError) as error:
         return {"registry": f"It failed: {error}"}
     odd = [*(registry - stock_registry), *(stock_registry - registry)]
-    faults = {"registry": f"{len(odd)} kernels differ, such as {odd[0]!r}" if odd else ""}
+    # The official build leaves some files out, so their kernels have none to replace.
+    served = {op for op, _ in stock_registry}
+    wrong = [text for op, text in odd if op in served]
+    faults = {"registry": f"{len(wrong)} kernels differ, such as {wrong[0]!r}" if wrong else ""}
+    if unserved := sorted({op for op, _ in odd} - served):
+        faults["note"] = f"Stock has no kernel at all for {', '.join(unserved)}."
     if name in CALLS:
         faults["calls"] = "Ours did not run." * (not ran) + "Results differ." * (
             results != expected

@@ -3,6 +3,7 @@
 import difflib
 import json
 import multiprocessing
+import os
 import random
 import re
 import subprocess
@@ -51,6 +52,10 @@ def kernel_files(source: KernelSource) -> list[str]:
     )
 
 
+def draw(files: list[str], seed: int, size: int) -> list[str]:
+    return random.Random(seed).sample(files, size)
+
+
 def write_set(folder: Path, file: str, before: str, mark: str = MARK) -> Path:
     """A patch to the body of each kernel in `file`, or to its end if they are in headers."""
     after = KERNEL_BODY.sub(lambda match: match[0] + mark, before.removesuffix("\n") + "\n")
@@ -82,7 +87,9 @@ def load_each(python: Path, built: list[Built], scratch: Path) -> dict[str, dict
     """For each file, what differs from stock: in the registry and, if it has any, in its calls."""
     libraries = {each.file.removeprefix(KERNELS): str(each.library) for each in built}
     script, results = Path(__file__).with_name("kernel_calls.py"), scratch / "loaded.json"
-    subprocess.run([python, script, results], input=json.dumps(libraries).encode(), check=True)
+    env = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"}
+    argv = [python, script, results]
+    subprocess.run(argv, input=json.dumps(libraries).encode(), env=env, check=True)
     loaded: dict[str, dict[str, str]] = json.loads(results.read_text())
     return loaded
 
@@ -97,7 +104,7 @@ def main(engine: EngineChoice, seed: int, size: int) -> None:
     files = kernel_files(fetch_kernel_source(target, None, cache))
     with cache.scratch("kernel-sample") as scratch:
         with multiprocessing.Pool(usable_cores()) as pool:
-            sample = random.Random(seed).sample(files, size)
+            sample = draw(files, seed, size)
             built = pool.map(partial(build_one, engine, scratch), sample, chunksize=1)
         loaded = load_each(python, [each for each in built if each.library], scratch)
     refused = [each for each in built if not each.library]

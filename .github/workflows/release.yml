@@ -10,6 +10,9 @@ permissions: {}
 concurrency:
   group: release
 
+env:
+  WITH: ${{ vars.WITH }} # Your own patch sets, as folders of this repository.
+
 jobs:
   plan:
     name: List the wheels

@@ -138,6 +138,8 @@ def test_the_command_line(tmp_path):
     refused(tfwheel("build", "--with", make_set(tmp_path / "e", {"x": ""}), **options), "no patch")
     for given in (["--with", one, "--with", two], ["--with", f"{one}:{two}"]):
         refused(tfwheel("verify", *given, **options), "+cu118.cudnn89.ab.1.c.1.2-")
+    listed = succeeded(tfwheel("matrix", "--json", "--releases=2.14", "--with", two, **options))
+    assert "cudnn89.c.1.2-cp311.report.json" in listed
     succeeded(tfwheel("build", "--from=source", "--dry-run", "--with", one, **options))
 
 

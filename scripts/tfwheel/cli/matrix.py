@@ -2,13 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from tfwheel import resources
 from tfwheel.cache import Cache
-from tfwheel.cli.options import matrix_option, patches_option
+from tfwheel.cli.options import matrix_option, patches_option, sets_option
 from tfwheel.cli.tables import fixes_table, release_tables
 from tfwheel.errors import UsageError
 from tfwheel.matrix import Matrix, Target, load_matrix
@@ -17,18 +18,20 @@ from tfwheel.report import beside
 from tfwheel.wheel_name import WheelName
 
 
-def release_entries(matrix: Matrix, releases: str | None) -> list[dict[str, str]]:
+def release_entries(
+    matrix: Matrix, releases: str | None, sets: Sequence[Path] = ()
+) -> list[dict[str, str]]:
     """Without `releases`, only the builds that CUDA selects by itself."""
     if releases is None:
         selected = [Target.select(matrix, each.selector, each.cudnn) for each in matrix.stacks]
         targets = [each for target in selected for each in with_each_python(target)]
     else:
         targets = builds_named(matrix, releases)
-    entries = [_entry(target, "") for target in targets]
+    entries = [_entry(target.with_sets(sets), "") for target in targets]
     for build in matrix.from_source.release:
         if any(target.tensorflow == matrix.base for target in targets):
             target = Target.select_source(matrix, build.cuda, build.cudnn, build.python)
-            entries.append(_entry(target, build.archs))
+            entries.append(_entry(target.with_sets(sets), build.archs))
     return entries
 
 
@@ -54,6 +57,7 @@ def _entry(target: Target, archs: str) -> dict[str, str]:
 @click.command("matrix")
 @matrix_option
 @patches_option
+@sets_option
 @click.option("--fixes", is_flag=True, help="Show which releases each fix reaches.")
 @click.option("--json", "as_json", is_flag=True, help="One entry for each build, for CI.")
 @click.option("--releases", help="With --json: all, or such as '2.19, 2.17+keras3.10, keras3.12'.")
@@ -62,6 +66,7 @@ def _entry(target: Target, archs: str) -> dict[str, str]:
 def matrix_command(
     matrix: Path,
     patches: Path,
+    sets: list[Path],
     fixes: bool,
     as_json: bool,
     releases: str | None,
@@ -85,7 +90,7 @@ def matrix_command(
         added = fill_in_pins(matrix, Cache.for_user())
         click.echo("\n".join(f"Pinned {name}" for name in added) or "Everything is pinned.")
     elif as_json:
-        click.echo(json.dumps({"include": release_entries(load_matrix(matrix), releases)}))
+        click.echo(json.dumps({"include": release_entries(load_matrix(matrix), releases, sets)}))
     else:
         show = fixes_table if fixes else release_tables
         click.echo(show(load_matrix(matrix), patches))

@@ -17,6 +17,27 @@ from tfwheel.verify.device import DeviceChoice
 
 Command = Callable[..., None]
 
+
+def _folders_in(text: str) -> list[Path]:
+    """One folder, or several with colons, commas or spaces between, since WITH cannot repeat."""
+    for separators in (None, "[:,]", r"[:,\s]"):
+        names = re.split(separators, text) if separators else [text]
+        folders = [Path(name.strip()).expanduser() for name in names if name.strip()]
+        if folders and all(folder.is_dir() for folder in folders):
+            return folders
+    return [Path(name).expanduser() for name in re.split("[:,]", text) if name]
+
+
+sets_option = click.option(
+    "--with",
+    "sets",
+    multiple=True,
+    metavar="FOLDER",
+    callback=lambda _context, _option, given: [
+        each for text in given for each in _folders_in(text)
+    ],
+    help="A folder of your own patches, to add to ours. May repeat.",
+)
 matrix_option = click.option(
     "--matrix",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -94,16 +115,10 @@ def target_options(command: Command) -> Command:
         show_default=True,
         help="source builds all of TensorFlow with Bazel.",
     )
-    @click.option(
-        "--with",
-        "sets",
-        multiple=True,
-        metavar="FOLDER",
-        help="A folder of your own patches, to add to ours. May repeat.",
-    )
+    @sets_option
     @matrix_option
     @functools.wraps(command)
-    def with_target(route: str, matrix: Path, sets: tuple[str, ...], **options: Any) -> None:
+    def with_target(route: str, matrix: Path, sets: list[Path], **options: Any) -> None:
         given = {name: options.pop(name) for name in ("tf", "keras", "cuda", "cudnn", "py")}
         if options.get("everything") and (any(given.values()) or route == "source"):
             raise UsageError(
@@ -112,7 +127,7 @@ def target_options(command: Command) -> Command:
             )
         select = Target.select_source if route == "source" else Target.select
         target = select(load_matrix(matrix), python=given.pop("py"), **given)
-        target = target.with_sets(folder for text in sets for folder in _folders_in(text))
+        target = target.with_sets(sets)
         for note in target.notes:
             console.note(note)
         if not options.get("everything"):
@@ -120,16 +135,6 @@ def target_options(command: Command) -> Command:
         command(target=target, **options)
 
     return with_target
-
-
-def _folders_in(text: str) -> list[Path]:
-    """One folder, or several with colons, commas or spaces between, since WITH cannot repeat."""
-    for separators in (None, "[:,]", r"[:,\s]"):
-        names = re.split(separators, text) if separators else [text]
-        folders = [Path(name.strip()).expanduser() for name in names if name.strip()]
-        if folders and all(folder.is_dir() for folder in folders):
-            return folders
-    return [Path(name).expanduser() for name in re.split("[:,]", text) if name]
 
 
 def _warn_if_unverified(target: Target) -> None:

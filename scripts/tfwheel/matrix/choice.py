@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pydantic import model_validator
 
 from tfwheel.errors import UsageError
 from tfwheel.matrix import lookup
 from tfwheel.matrix.fields import Model, WheelPin
+from tfwheel.matrix.from_source import source_release
 from tfwheel.matrix.model import Matrix
 from tfwheel.matrix.packages import DOCTOR, DOCTOR_IN_KERAS, Keras, Package, Stack, TensorFlow
 from tfwheel.matrix.patch_set import PatchSet
@@ -146,7 +145,7 @@ class Target(Model):
         cuda = newest("CUDA", cuda or official.cuda, settings.images)
         cudnn = newest("cuDNN", cudnn or official.cudnn, settings.cudnn)
         python = newest("Python", python or base.python, base.wheels)
-        target = cls.of(matrix, *_from_source(matrix, cuda, cudnn), python, keras)
+        target = cls.of(matrix, *source_release(matrix, cuda, cudnn), python, keras)
         return target.model_copy(update={"route": "source"})
 
     def with_sets(self, folders: Iterable[Path]) -> Self:
@@ -268,21 +267,3 @@ class Target(Model):
         if update and "row" in update:
             return self.model_validate(dict(self) | dict(update))
         return super().model_copy(update=update, deep=deep)
-
-
-def _from_source(matrix: Matrix, cuda: str, cudnn: str) -> tuple[Stack, TensorFlow]:
-    """The base release, requiring and tested on these libraries in place of its own."""
-    base, wheel = matrix.base, matrix.from_source.cudnn[cudnn]
-    stack, project = matrix.stack_of(base), canonicalize_name(wheel.project)
-    others = [text for text in base.require if canonicalize_name(Requirement(text).name) != project]
-    changes: dict[str, object] = {
-        "require": (*others, f"{project}=={wheel.version}; extra == 'and-cuda'"),
-        "compile": base.compile.model_copy(update={"cudnn_headers": wheel}),
-    }
-    if cuda != stack.cuda:
-        # pip has no libraries for most of these, so `and-cuda` gives only cuDNN.
-        changes["drop"] = (*base.drop, "nvidia-*")
-        stack = stack.model_copy(update={"runtime": (f"cudatoolkit={cuda}",)})
-    versions = {"cuda": cuda, "cudnn": cudnn, "selects": base.version, "suffix": "source"}
-    stack = stack.model_copy(update=versions)
-    return stack, base.model_copy(update={**changes, "stack": stack.name})
