@@ -6,6 +6,8 @@
 //
 // C++14, for TensorFlow 2.3.
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,6 +15,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "old_symbols.h"
 #include "tensorflow/core/framework/kernel_def.pb.h"
 #include "tensorflow/core/framework/op_kernel.h"
 
@@ -26,26 +29,33 @@ namespace {
 namespace tf = tensorflow;
 
 // These mirror two private structs in tensorflow/core/framework/op_kernel.cc.
+// `Owner` was a unique_ptr, and in recent releases is a shared_ptr.
+template <typename Owner>
 struct Registration {
   tf::KernelDef def;
   const std::string kernel_class_name;
-  std::unique_ptr<tf::kernel_factory::OpKernelFactory> factory;
+  Owner factory;
 };
+template <typename Owner>
 struct Registry {
   tf::mutex mu;
-  std::unordered_multimap<std::string, Registration> kernels;
+  std::unordered_multimap<std::string, Registration<Owner>> kernels;
+
+  static Registry& Get() {
+    return *static_cast<Registry*>(tf::GlobalKernelRegistry());
+  }
 };
+using Unique = std::unique_ptr<tf::kernel_factory::OpKernelFactory>;
+using Shared = std::shared_ptr<tf::kernel_factory::OpKernelFactory>;
 
-Registry& TheRegistry() {
-  return *static_cast<Registry*>(tf::GlobalKernelRegistry());
-}
-
-const std::unordered_set<const Registration*> kEarlier = [] {
+// Walking the map and reading the definitions works with either owner.
+const std::unordered_set<const tf::KernelDef*> kEarlier = [] {
   // The first lookup moves JIT-labelled kernels to their final keys.
   tf::GetRegisteredKernelsForOp("NoOp");
-  std::unordered_set<const Registration*> all;
-  tf::mutex_lock lock(TheRegistry().mu);
-  for (const auto& entry : TheRegistry().kernels) all.insert(&entry.second);
+  auto& registry = Registry<Unique>::Get();
+  tf::mutex_lock lock(registry.mu);
+  std::unordered_set<const tf::KernelDef*> all;
+  for (const auto& entry : registry.kernels) all.insert(&entry.second.def);
   return all;
 }();
 
@@ -74,34 +84,49 @@ bool Covers(const tf::KernelDef& wide, const tf::KernelDef& narrow) {
   return true;
 }
 
-void Replace(const std::string& key, Registration& ours) {
-  auto& kernels = TheRegistry().kernels;
-  std::vector<decltype(kernels.begin())> covered, same;
+template <typename Map>
+void Replace(Map& kernels, const std::string& key, tf::KernelDef& ours) {
+  std::vector<typename Map::iterator> covered, same;
   const auto range = kernels.equal_range(key);
   for (auto each = range.first; each != range.second; ++each) {
     const tf::KernelDef& def = each->second.def;
-    if (!kEarlier.count(&each->second) || !Covers(ours.def, def)) continue;
+    if (!kEarlier.count(&def) || !Covers(ours, def)) continue;
     covered.push_back(each);
-    if (Covers(def, ours.def) && def.priority() == ours.def.priority()) {
+    if (Covers(def, ours) && def.priority() == ours.priority()) {
       same.push_back(each);
     }
   }
   // A changed file has its official twin. A new one takes over what it covers.
   for (auto each : same.empty() ? covered : same) {
-    ours.def.set_priority(each->second.def.priority());
+    ours.set_priority(each->second.def.priority());
     kernels.erase(each);
   }
+}
+
+// False, with nothing changed, if the registry does not have this owner.
+template <typename Owner>
+bool ReplaceAll() {
+  auto& registry = Registry<Owner>::Get();
+  tf::mutex_lock lock(registry.mu);
+  auto& kernels = registry.kernels;
+  // A key's hash is stored after its value, so only the right size finds it.
+  if (kernels.find(kernels.begin()->first) == kernels.end()) return false;
+  std::vector<decltype(kernels.begin())> added;
+  for (auto each = kernels.begin(); each != kernels.end(); ++each) {
+    if (!kEarlier.count(&each->second.def)) added.push_back(each);
+  }
+  for (auto each : added) Replace(kernels, each->first, each->second.def);
+  return true;
 }
 
 }  // namespace
 
 void ReplaceOfficialKernels() {
-  tf::mutex_lock lock(TheRegistry().mu);
-  std::vector<std::pair<const std::string, Registration>*> added;
-  for (auto& entry : TheRegistry().kernels) {
-    if (!kEarlier.count(&entry.second)) added.push_back(&entry);
-  }
-  for (auto* entry : added) Replace(entry->first, entry->second);
+  if (ReplaceAll<Unique>() || ReplaceAll<Shared>()) return;
+  // Going on could run the unpatched kernels without a word.
+  std::fputs("tfwheel: this release's kernel registry has an unknown layout, "
+             "so a patch set's kernels cannot be used.\n", stderr);
+  std::abort();
 }
 
 }  // namespace tfwheel

@@ -10,8 +10,13 @@ import pytest
 from support.command import call, refused, succeeded, tfwheel
 from support.sets import diff_of, edit_of, make_set
 from tfwheel import resources
+from tfwheel.build import build
+from tfwheel.errors import CompileError
+from tfwheel.fetch import fetch
+from tfwheel.fetch.environments import our_python
 from tfwheel.fetch.kernel_source import fetch_kernel_source
 from tfwheel.manifest import read_dist_info, read_fixes, read_manifest
+from tfwheel.matrix import Target
 from tfwheel.pack import built_wheels
 from tfwheel.pack.sbom import SBOM_PATH
 from tfwheel.patch.fates import KERNELS
@@ -173,3 +178,22 @@ def test_a_checkout_on_the_host_gives_the_same_library(source, target, cache, ow
         call("git", "apply", *EXAMPLE.glob("*.patch"), cwd=checkout, env={"GIT_DIR": os.devnull})
         assert "no pixels" in (checkout / PNG).read_text()
         assert library("--source", checkout, "--engine=host") == library()
+
+
+@pytest.mark.only_in_test_all
+@pytest.mark.parametrize("tf", ["2.3", "2.10", "2.22"])  # Each links or registers in its own way.
+def test_a_new_kernel_on_another_release(tf, target, engine, cache, own_dist, tmp_path):
+    def build_with(text):
+        make_set(tmp_path / "acme", {"1.diff": diff_of(f"{KERNELS}acme_op.cc", None, text)})
+        return [each.path for each in build(target, dist=own_dist, engine=engine, cache=cache)]
+
+    (tmp_path / "acme").mkdir()
+    target = Target.select(target.matrix, tf=tf).with_sets([tmp_path / "acme"])
+    python = our_python(target, build_with(NEW_KERNEL), fetch(target, cache), cache)
+    assert (
+        call(python, "-c", "import tensorflow as tf; print(tf.nn.l2_loss([2.0]).numpy())")
+        == "7.0\n"
+    )
+    if tf == "2.3":
+        with pytest.raises(CompileError, match="a resource or a variant"):
+            build_with(f"{NEW_KERNEL}TypeIndex OfSeven() {{ return TypeIndex::Make<Seven>(); }}\n")

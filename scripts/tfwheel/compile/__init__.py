@@ -10,7 +10,7 @@ from tfwheel.cache import Cache
 from tfwheel.compile.audit import audit_library
 from tfwheel.compile.clang import CLANG, LINK_SHARED, run_clang
 from tfwheel.compile.engine import Engine
-from tfwheel.compile.kernels import kernel_units
+from tfwheel.compile.kernels import kernel_units, refuse_own_type_identities
 from tfwheel.compile.objects import OBJECT, Unit, clang_for_tensorflow
 from tfwheel.fetch import Inputs
 from tfwheel.files import digests_in, key_of, sha256_of
@@ -108,6 +108,8 @@ def compile_library(
     official_wheel = release.wheels[release.python].name
 
     def make(out: Path) -> None:
+        if kernels:
+            refuse_own_type_identities(objects[len(options.sources) :], kernels)
         with console.step(f"Link {LIBRARY_NAME}"):
             mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk}
             mounts |= {f"object{index}": folder for index, folder in enumerate(objects)}

@@ -27,6 +27,8 @@ LINK_SHARED = (
     # Otherwise a full disk is a bus error.
     "-Wl,--no-mmap-output-file",
 )
+# The same path in every run, for where clang insists on an absolute one.
+WORKING_FOLDER = "/proc/self/cwd"
 # What any code that includes TensorFlow's headers must share with the official build.
 TENSORFLOW_DEFINES = ("-DNDEBUG", "-DEIGEN_MAX_ALIGN_BYTES=64")
 _NOT_IN_THE_WHEEL = {
@@ -51,6 +53,7 @@ def run_clang(
         if names := re.findall(pattern, finished.output):
             detail = "\n".join(f"  {name[:200]}" for name in names[:5])
             raise CompileError(f"Could not build {what}. It needs {lack}:\n{detail}", remedy)
-    errors = [line for line in finished.output.splitlines() if "error" in line]
+    output = finished.output.replace(f"{WORKING_FOLDER}/", "")
+    errors = [line for line in output.splitlines() if "error" in line]
     detail = "\n".join(f"  {line}" for line in errors[:10]) or finished.tail()
     raise CompileError(f"Could not build {what} (exit status {finished.status}):\n{detail}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +12,7 @@ from tfwheel.compile.clang import run_clang
 from tfwheel.compile.engine import Engine
 from tfwheel.compile.objects import OBJECT, Unit, clang_for_tensorflow
 from tfwheel.compile.precompiled import with_precompiled_headers
-from tfwheel.errors import PatchError
+from tfwheel.errors import CompileError, PatchError
 from tfwheel.fetch import Inputs
 from tfwheel.fetch.sdk import INCLUDE
 from tfwheel.files import digests_in, key_of, sha256_of, write_files
@@ -89,9 +90,20 @@ def _headers_key(inputs: Inputs, kernels: Kernels) -> str:
 
 def _helper_unit(name: str, options: CompileOptions, inputs: Inputs) -> Unit:
     argv = (*clang_for_tensorflow(options), "-c", f"src/{name}", "-o", f"out/{OBJECT}")
-    key = key_of(argv, sha256_of(_OURS / name), inputs.toolchain.name, inputs.sdk.name)
+    key = key_of(argv, digests_in(_OURS), inputs.toolchain.name, inputs.sdk.name)
     mounts = {"toolchain": inputs.toolchain, "sdk": inputs.sdk, "src": _OURS}
     return Unit(name=name, argv=argv, mounts=mounts, key=key)
+
+
+def refuse_own_type_identities(objects: Sequence[Path], kernels: Kernels) -> None:
+    """Raises CompileError where a type's identity is an address, which our library can't share."""
+    for folder in objects:
+        if re.search(rb"TypeIndex4Make\w+hash_bit", (folder / OBJECT).read_bytes()):
+            raise CompileError(
+                "A patched kernel uses a resource or a variant. In this release only the official "
+                "libraries can recognise those.",
+                kernels.remedy,
+            )
 
 
 def _refuse_lost_kernels(

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tfwheel.cache import Cache
+from tfwheel.compile.clang import WORKING_FOLDER
 from tfwheel.compile.objects import OBJECT, Unit
 from tfwheel.files import key_of, write_files
 
@@ -16,7 +17,7 @@ _DIRECTIVE_OR_SPACE = re.compile(
     rb"\s+|//[^\n]*|/\*.*?\*/|#[ \t]*(\w*)(?:/\*.*?\*/|\\\n|[^\n])*\n", re.DOTALL
 )
 # clang records absolute paths, and each run has another working folder.
-_RELOCATABLE = ("-Xclang", "-working-directory=/proc/self/cwd")
+_RELOCATABLE = ("-Xclang", f"-working-directory={WORKING_FOLDER}")
 
 
 def preamble_of(source: bytes) -> bytes:
