@@ -38,6 +38,9 @@ struct Seven : OpKernel {
 REGISTER_KERNEL_BUILDER(
     Name("L2Loss").Device(DEVICE_CPU).TypeConstraint<float>("T").Priority(1), Seven);
 """
+A_TYPES_IDENTITY = """#include "tensorflow/core/framework/type_index.h"
+TypeIndex OfSeven() { return TypeIndex::Make<Seven>(); }
+"""
 TESTS = """
 import pytest
 import tensorflow as tf
@@ -196,4 +199,4 @@ def test_a_new_kernel_on_another_release(tf, target, engine, cache, own_dist, tm
     )
     if tf == "2.3":
         with pytest.raises(CompileError, match="a resource or a variant"):
-            build_with(f"{NEW_KERNEL}TypeIndex OfSeven() {{ return TypeIndex::Make<Seven>(); }}\n")
+            build_with(NEW_KERNEL + A_TYPES_IDENTITY)
