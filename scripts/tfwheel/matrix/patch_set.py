@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Self
 
@@ -48,7 +49,8 @@ class PatchSet(Model):
         found = cls(folder=folder, name=name, revision=settings.revision)
         if name in OUR_SERIES or _TAKEN_IN_VERSIONS.fullmatch(found.name_in_versions):
             raise UsageError(
-                f"A patch set cannot be named {settings.name or folder.name!r}.",
+                f"A patch set cannot be named {settings.name or folder.name!r}: the name goes into "
+                "a version, so it needs Latin letters, and must not be one that tfwheel uses.",
                 f'Rename the folder, or write name = "acme" in {path}.',
             )
         return found
@@ -70,4 +72,5 @@ class PatchSet(Model):
 
 def plain_name(text: str) -> str:
     """`text` with only the characters that are safe in a file name, a list and a page."""
-    return re.sub(r"[^A-Za-z0-9_.+]+", "-", text).strip("-.")
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"[^A-Za-z0-9_.+]+", "-", unaccented).strip("-.")
