@@ -14,6 +14,8 @@ pytestmark = [
         "keras/0002-zero-steps",
         stock="slice index 0 of dimension [01] out of bounds|max_seq_length (<= 0|> 0)|"
         "Tried to stack (list|elements of an empty)|"
+        # One direction's failure cancels the other's loop, and either may be reported.
+        "Loop execution was cancelled|"
         # Keras 3's check of the mask may come first.
         "correspond to right-padded",
     ),

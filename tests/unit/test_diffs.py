@@ -52,6 +52,7 @@ def read(text):
         "git diff --no-prefix",
         "git -c diff.mnemonicPrefix=true diff",
         "git commit -qam 0001-fix; git format-patch -1 --stdout",
+        "git commit -qam 0001-fix; git format-patch -1 --stdout --signature='The team'",
         "git commit -qam 0001-fix; git show",
         f"diff -u ../old/{FILE} {FILE}",
         f"diff -u $PWD/../old/{FILE} $PWD/{FILE}",
@@ -74,6 +75,7 @@ def test_a_mail_keeps_its_words_and_loses_its_wrapping(shell):
     assert (patch.subject, patch.reason) == (SUBJECT, "Why. Still why.\n\nMore.")
     assert [each in patch.applies_to for each in ("2.14.1", "2.15.0")] == [True, False]
     assert "example.com" not in patch.text
+    assert read(shell("git show")).text == patch.text
 
 
 def test_several_commits_in_one_file(shell):

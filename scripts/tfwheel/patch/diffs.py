@@ -17,6 +17,7 @@ _NOTHING = "/dev/null"
 _TOP_FOLDERS = ("tensorflow", "keras", "tf_keras", "third_party")
 _NEXT_MAIL = re.compile(r"^(?=From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001$)", re.MULTILINE)
 _FIRST_DIFF = re.compile(r"^(?:diff -|Index: |--- .*\n\+\+\+ )", re.MULTILINE)
+_SIGNATURE = re.compile(r"^-- \n(?!diff )\w.*\n(?:(?!@@ |diff ).*\n)*\Z", re.MULTILINE)
 _FIELDS = ("Applies-To", "Bug")
 REMAKE = "Make it again with `git diff`, `git format-patch` or `diff -urN`."
 
@@ -72,7 +73,7 @@ def _read_diff(text: str, path: Path) -> Diff:
         problem = f"{path} only mentions {missing[1]}/{missing[2]}, and does not hold it."
         raise PatchError(problem, "Give `diff` the option -N, or delete that line.")
     start = match.start() if (match := _FIRST_DIFF.search(text)) else len(text)
-    body = re.sub(r"(?m)^-- \n\d+\.\d+.*\n*\Z", "", text[start:])  # A mail's signature.
+    body = _SIGNATURE.sub("", text[start:])
     try:
         files = PatchSet(body)
     except UnidiffParseError as error:
@@ -126,7 +127,7 @@ def _in_repository(name: str, patch: Path) -> str:
 
 def _header(preamble: str, default_subject: str) -> str:
     preamble = re.split(r"(?m)^---$", preamble.lstrip())[0]
-    fields = {name: re.search(rf"(?mi)^{name}:[ \t]*(.+)$", preamble) for name in _FIELDS}
+    fields = {name: re.search(rf"(?mi)^ *{name}:[ \t]*(.+)$", preamble) for name in _FIELDS}
     message = HeaderParser().parsestr(preamble)
     if message["Description"]:
         subject, _, reason = message["Description"].partition("\n")
@@ -138,7 +139,7 @@ def _header(preamble: str, default_subject: str) -> str:
         subject, _, reason = str(message.get_payload()).strip().partition("\n")
         if subject.startswith("commit "):
             subject, _, reason = reason.partition("\n\n")[2].strip().partition("\n")
-    reason = re.sub(rf"(?mi)^({'|'.join(_FIELDS)}|[\w-]+-by):.*\n?", "", reason)
+    reason = re.sub(rf"(?mi)^ *({'|'.join(_FIELDS)}|[\w-]+-by):.*\n?", "", reason)
     paragraphs = [" ".join(text.split()) for text in re.split(r"\n\s*\n", reason) if text.strip()]
     lines = [f"Description: {' '.join(subject.split()) or default_subject}"]
     lines += [" " + "\n .\n ".join(paragraphs)] if paragraphs else []
