@@ -2,28 +2,17 @@
 // for unless SIMGPU_DELAY_MS is set.
 #include <cuda.h>
 
-#include <cstring>
-
 #include "common/calls.h"
 #include "common/device.h"
 #include "driver/delayed_copies.h"
+#include "driver/modules.h"
 
 struct CUstream_st {};
 struct CUevent_st {
   simgpu::Clock::time_point due;
 };
-struct CUmod_st {};
-struct CUfunc_st {
-  const char* name;
-};
 
 namespace simgpu {
-namespace {
-
-// Modules load, so that a launch can name its kernel when it aborts.
-CUmod_st any_module;
-
-}  // namespace
 
 extern "C" {
 
@@ -105,33 +94,6 @@ CUresult cuEventQuery(CUevent event) {
 CUresult cuEventSynchronize(CUevent event) {
   SIMGPU_CALL();
   CatchUpTo(event->due);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuModuleLoadData(CUmodule* module, const void*) {
-  SIMGPU_CALL();
-  *module = &any_module;
-  return CUDA_SUCCESS;
-}
-
-CUresult cuModuleLoadFatBinary(CUmodule* module, const void*) {
-  SIMGPU_CALL();
-  *module = &any_module;
-  return CUDA_SUCCESS;
-}
-
-SIMGPU_NO_OP(CUresult, cuModuleUnload, CUmodule)
-
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-  SIMGPU_CALL();
-  *function = new CUfunc_st{strdup(name)};
-  return CUDA_SUCCESS;
-}
-
-// XLA asks how many registers and how much shared memory its kernels take.
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) {
-  SIMGPU_CALL();
-  *value = 0;
   return CUDA_SUCCESS;
 }
 
