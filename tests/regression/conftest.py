@@ -16,7 +16,8 @@ pytest.register_assert_rewrite("device", "keras_case", "rnn_case")
 
 import device  # noqa: E402
 import release  # noqa: E402
-from isolation import BEFORE_THE_ERROR, run_forked  # noqa: E402
+from isolation import run_forked  # noqa: E402
+from on_stock import expect_the_fault  # noqa: E402
 
 KERAS_TESTS = re.compile(r"test_keras|test_doctor_layers|.*a_healthy_installation|.*the_device_is")
 
@@ -132,23 +133,14 @@ def _run(item, body):
 
     if problem := _wrong_marker(item, item.config.option):
         pytest.fail(problem, pytrace=False)
+    if item.config.option.stock:
+        expect_the_fault(test, item.get_closest_marker("fixes").kwargs["stock"])
+        return
     outcome, text = run_forked(test)
     if outcome == "skipped":
         pytest.skip(text)
-    if item.config.option.stock:
-        _expect_the_fault(item, outcome, text)
-    elif outcome == "failed":
+    if outcome == "failed":
         pytest.fail(text, pytrace=False)
-
-
-def _expect_the_fault(item, outcome, text):
-    symptom = item.get_closest_marker("fixes").kwargs["stock"]
-    if outcome == "passed":
-        pytest.fail("This passes on the stock wheel, so it proves nothing.", pytrace=False)
-    if re.search("simulated GPU: .*(is not simulated|cannot launch)", text):
-        pytest.fail(f"Stock fails only because the simulator stops it:\n{text}", pytrace=False)
-    if not re.search(symptom, text.rpartition(BEFORE_THE_ERROR)[2], re.DOTALL):
-        pytest.fail(f"Stock fails, but not with {symptom!r}:\n{text}", pytrace=False)
 
 
 @pytest.fixture
