@@ -54,10 +54,12 @@ check: dev-tools ## Lint, types and unit tests, in about a minute
 	$(VENV) -m ruff check .
 	$(VENV) -m ruff format --check .
 	$(VENV) -m mypy
-	$(VENV) -m pytest -q tests/unit
+	$(VENV) -m pytest -q --numprocesses=2 tests/unit
 
+# By default the files with the fewest tests start last, and the slowest file is one of them.
 test: check wheel verify ## Build the wheel and run every test
-	$(VENV) -m pytest -q --durations=5 --numprocesses=2 --dist=loadfile tests/pipeline -m "not only_in_test_all"
+	$(VENV) -m pytest -q --durations=25 --numprocesses=2 --dist=loadfile --no-loadscope-reorder \
+	  tests/pipeline -m "not only_in_test_all"
 
 test-all: long-tests wheels ## Verify every release: stock fails, ours passes
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)

@@ -86,8 +86,15 @@ def install(client, python, url, pin, *more, environment):
     return subprocess.run(argv, env=environment, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("client", ["pip", "uv"])
-@pytest.mark.parametrize("origin", ["served", "uploaded"])
+@pytest.mark.parametrize(
+    ("origin", "client"),
+    [
+        ("served", "pip"),
+        ("uploaded", "uv"),
+        pytest.param("served", "uv", marks=pytest.mark.only_in_test_all),
+        pytest.param("uploaded", "pip", marks=pytest.mark.only_in_test_all),
+    ],
+)
 def test_a_colleague_installs_the_pin(origin, client, request, new_python, on_simulator, tmp_path):
     url, pin = request.getfixturevalue(origin)
     succeeded(install(client, new_python, url, pin, "pytest", environment=with_netrc(tmp_path)))

@@ -28,6 +28,7 @@ def pytest_addoption(parser):
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--upstream", default="", help="those that stock has already")
     parser.addoption("--thorough", action="store_true", help="as on a real GPU: sample nothing")
+    parser.addoption("--one-case", action="store_true", help="of each test; verify never does this")
     parser.addoption("--every-kernel", action="store_true", help="assemble all of the PTX")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
     parser.addoption("--keras-only", action="store_true", help="only the tests of Keras")
@@ -91,12 +92,13 @@ def _choose(choices, salt):
     return random.Random(f"{release.NAME} {salt}").choice(choices)
 
 
-def _one_case_of_each_slow_test(items):
-    """A slow test's cases show the same fault, and each takes seconds to do it."""
+def _one_case_of_each(items, is_sampled):
+    """Cases that are for different patches each stay."""
     groups = {}
     for item in items:
-        name = item.originalname if item.get_closest_marker("slow_on_stock") else item.nodeid
-        groups.setdefault((name, _patch_of(item.get_closest_marker("fixes"))), []).append(item)
+        name = item.originalname if is_sampled(item) else item.nodeid
+        fixes = item.get_closest_marker("fixes")
+        groups.setdefault((name, fixes and _patch_of(fixes)), []).append(item)
     return [_choose(cases, key) for key, cases in groups.items()]
 
 
@@ -108,8 +110,11 @@ def pytest_collection_modifyitems(config, items):
         if (fixes := item.get_closest_marker("fixes")) and fixes.args:
             item.user_properties.append(("fixes", _patch_of(fixes)))
     kept = [item for item in items if _applies(item, config.option)]
-    if config.option.stock and not _is_thorough(config.option):
-        kept = _one_case_of_each_slow_test(kept)
+    if config.option.one_case:
+        kept = _one_case_of_each(kept, lambda item: hasattr(item, "callspec"))
+    elif config.option.stock and not _is_thorough(config.option):
+        # A slow test's cases show the same fault, and each takes seconds to do it.
+        kept = _one_case_of_each(kept, lambda item: item.get_closest_marker("slow_on_stock"))
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = kept
     if config.option.count_into:
