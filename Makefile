@@ -58,7 +58,7 @@ check: dev-tools ## Lint, types and unit tests, in about a minute
 
 # By default the files with the fewest tests start last, and the slowest file is one of them.
 test: check wheel verify ## Build the wheel and run every test
-	$(VENV) -m pytest -q --durations=25 --numprocesses=2 --dist=loadfile --no-loadscope-reorder \
+	$(VENV) -m pytest -q --durations=10 --numprocesses=2 --dist=loadfile --no-loadscope-reorder \
 	  tests/pipeline -m "not only_in_test_all"
 
 test-all: long-tests wheels ## Verify every release: stock fails, ours passes

@@ -1,6 +1,6 @@
 """Keras 3 and the corrected GPU code, which the default release does not have.
 
-One case of each test keeps `make test` within its time. `make verify TF=2.19` runs the rest.
+A sample of their tests keeps `make test` within its time. `make verify TF=2.19` runs them all.
 """
 
 from zipfile import ZipFile
@@ -23,7 +23,7 @@ def test_their_tests_pass_on_ours_and_fail_on_stock(engine, cache, tmp_path):
     assert b"tf-rnn-doctor = keras_rnn_doctor:main" in read_dist_info(wheels[1], "entry_points.txt")
     options = [
         *suite_options(read_fixes(wheels)),
-        "--one-case",
+        "--brief",
         "-k",
         "test_keras or test_doctor_layers or test_gpu_code or stock_tf_keras",
     ]
@@ -35,5 +35,5 @@ def test_their_tests_pass_on_ours_and_fail_on_stock(engine, cache, tmp_path):
         ]
     for run in runs:
         assert [test for test in run.tests if test.outcome != "passed"] == []
-        assert len(run.tests) > 20
+        assert len(run.tests) > 10
     assert check_coverage(runs, read_fixes(wheels[1:2])).detail == ""

@@ -28,7 +28,7 @@ def pytest_addoption(parser):
     parser.addoption("--patches", default="", help="the patches that the wheel carries")
     parser.addoption("--upstream", default="", help="those that stock has already")
     parser.addoption("--thorough", action="store_true", help="as on a real GPU: sample nothing")
-    parser.addoption("--one-case", action="store_true", help="of each test; verify never does this")
+    parser.addoption("--brief", action="store_true", help="one test of each file, for each patch")
     parser.addoption("--every-kernel", action="store_true", help="assemble all of the PTX")
     parser.addoption("--stock", action="store_true", help="show that the fixes' tests fail")
     parser.addoption("--keras-only", action="store_true", help="only the tests of Keras")
@@ -92,14 +92,18 @@ def _choose(choices, salt):
     return random.Random(f"{release.NAME} {salt}").choice(choices)
 
 
-def _one_case_of_each(items, is_sampled):
-    """Cases that are for different patches each stay."""
+def _one_of_each(items, group_of):
+    """One test of each group, for each patch."""
     groups = {}
     for item in items:
-        name = item.originalname if is_sampled(item) else item.nodeid
         fixes = item.get_closest_marker("fixes")
-        groups.setdefault((name, fixes and _patch_of(fixes)), []).append(item)
+        groups.setdefault((group_of(item), fixes and _patch_of(fixes)), []).append(item)
     return [_choose(cases, key) for key, cases in groups.items()]
+
+
+def _slow_cases_together(item):
+    """A slow test's cases show the same fault, and each takes seconds to do it."""
+    return item.originalname if item.get_closest_marker("slow_on_stock") else item.nodeid
 
 
 def pytest_collection_modifyitems(config, items):
@@ -110,11 +114,10 @@ def pytest_collection_modifyitems(config, items):
         if (fixes := item.get_closest_marker("fixes")) and fixes.args:
             item.user_properties.append(("fixes", _patch_of(fixes)))
     kept = [item for item in items if _applies(item, config.option)]
-    if config.option.one_case:
-        kept = _one_case_of_each(kept, lambda item: hasattr(item, "callspec"))
+    if config.option.brief:
+        kept = _one_of_each(kept, lambda item: item.path.name)
     elif config.option.stock and not _is_thorough(config.option):
-        # A slow test's cases show the same fault, and each takes seconds to do it.
-        kept = _one_case_of_each(kept, lambda item: item.get_closest_marker("slow_on_stock"))
+        kept = _one_of_each(kept, _slow_cases_together)
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = kept
     if config.option.count_into:
