@@ -61,7 +61,9 @@ test: check wheel verify ## Build the wheel and run every test
 	$(VENV) -m pytest -q --durations=10 --numprocesses=2 --dist=loadfile --no-loadscope-reorder \
 	  tests/pipeline -m "not only_in_test_all"
 
+# Cleaning makes room for the test environments. It declines while another run uses the cache.
 test-all: long-tests wheels ## Verify every release: stock fails, ours passes
+	-@$(TFWHEEL) clean
 	@$(TFWHEEL) verify --all $(call option,dist,DIST) $(WITH_ENGINE) $(call option,device,DEVICE)
 
 # Before the wheels, because 40 GB does not hold them and a rehearsal's CUDA libraries at once.
