@@ -25,7 +25,7 @@ def calls_in(output):
 
 ROWS = [
     pytest.param("11.8", "slice index 0|Tried to stack|CUDNN_STATUS_BAD_PARAM"),
-    pytest.param("12.5", "right-padded sequences", marks=pytest.mark.only_in_test_all),
+    pytest.param("12.5", "Failed to call DoRnnBackward", marks=pytest.mark.only_in_test_all),
 ]
 
 
